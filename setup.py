@@ -1,0 +1,55 @@
+"""Packaging. Nothing is compiled here: the wheel ships the C++ sources, and they are built on
+first use, because a library only works with the Paddle release that it was compiled for."""
+
+from pathlib import Path
+
+from setuptools import find_namespace_packages, find_packages, setup
+
+SOURCE_PACKAGES = [
+    f"paddle_beam.{name}" for name in find_namespace_packages(include=["custom_ops*"])
+]
+
+setup(
+    name="paddle_beam",
+    description="fluid's beam_search for today's Paddle: exact, and at memory speed",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.10",
+    packages=find_packages(include=["paddle_beam*"]) + SOURCE_PACKAGES,
+    package_dir={"paddle_beam.custom_ops": "custom_ops"},
+    package_data={
+        "paddle_beam": ["py.typed"],
+        **{name: ["*.h", "*.cc", "*.cu", "*.cuh"] for name in SOURCE_PACKAGES},
+    },
+    install_requires=[
+        "filelock",
+        "huggingface_hub",
+        "numpy",
+        "paddlepaddle>=2.6.2",
+        "platformdirs",
+        "regex",
+        "safetensors",
+        "sentencepiece",
+        "setuptools",  # Paddle imports it without declaring it.
+        "tqdm",
+    ],
+    extras_require={
+        "test": [
+            "hypothesis",
+            "pytest",
+            "pytest-timeout",
+            "pytest-xdist",
+        ],
+        "lint": [
+            "clang-format==23.1.5",
+            "import-linter",
+            "mypy==2.5.0",
+            "ruff==0.17.8",
+        ],
+        "bench": [
+            "matplotlib",
+            "sacrebleu",
+        ],
+    },
+    entry_points={"console_scripts": ["paddle-beam = paddle_beam.cli:main"]},
+)
