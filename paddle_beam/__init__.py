@@ -5,7 +5,9 @@ from typing import Any
 
 __version__ = "0.1.0"
 
-_PUBLIC_NAMES: dict[str, list[str]] = {}
+_PUBLIC_NAMES: dict[str, list[str]] = {
+    "sentences": ["NBest", "Trace", "beamsearch", "exact_search"],
+}
 _MODULE_OF = {name: module for module, names in _PUBLIC_NAMES.items() for name in names}
 
 __all__ = sorted(_MODULE_OF)

@@ -1,0 +1,67 @@
+"""Turns words and probabilities into short, safe text for the picture."""
+
+import math
+import unicodedata
+from html import escape
+from typing import Any
+
+JOINERS = "\u200c\u200d"  # Invisible, but Persian, Indic scripts and emoji need them.
+NARROW = frozenset(" !\"'(),./:;I[]\\fijlrt|·-")
+WIDE = frozenset("%@MWmw…—")
+
+
+def printable(word: Any) -> str:
+    """Control characters become escapes: XML forbids some, and the rest would be invisible."""
+    return "".join(c if c.isprintable() or c in JOINERS else ascii(c)[1:-1] for c in str(word))
+
+
+def markup(word: Any) -> str:
+    return escape(printable(word))
+
+
+def text_width(text: str, size: float) -> float:
+    """An estimate in pixels for Helvetica and Arial, since SVG cannot fit a box to its text."""
+    return size * sum(map(_character_width, text))
+
+
+def _character_width(character: str) -> float:
+    if character in NARROW:
+        return 0.32
+    if unicodedata.category(character) in ("Mn", "Cf"):
+        return 0.0
+    if unicodedata.east_asian_width(character) in "WF":
+        return 1.1
+    if character in WIDE:
+        return 0.92
+    return 0.72 if character.isupper() or not character.isascii() else 0.58
+
+
+def shortened(text: str, size: float, width: float) -> str:
+    """The text, cut with an ellipsis if it is wider than `width` pixels."""
+    used = 0.0
+    for position, character in enumerate(text):
+        used += text_width(character, size)
+        if used > width:
+            return text[: position - 1] + "…"
+    return text
+
+
+def word_label(word: Any) -> str:
+    """A leading or trailing space shows as a dot, since ' the' and 'the' are different tokens."""
+    text = printable(word)
+    text = text.lstrip(" ").rjust(len(text), "·")
+    return text.rstrip(" ").ljust(len(text), "·") or '""'
+
+
+def probability_label(log_prob: float) -> str:
+    """A percentage, or a power of ten worked out from the logarithm, which cannot underflow."""
+    if log_prob == -math.inf:
+        return "0%"
+    if math.log(1e-4) <= log_prob <= math.log(9):
+        percent = 100 * math.exp(log_prob)
+        return f"{percent:.3g}%" if percent >= 1 else f"{percent:.2g}%"
+    if not abs(log_prob) < 1e6:
+        return f"exp({log_prob:.2g})"
+    exponent, fraction = divmod(log_prob / math.log(10), 1)
+    mantissa, carry = f"{10**fraction:.1e}".split("e")
+    return f"{mantissa}e{int(exponent) + int(carry)}"
