@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 MARGIN = 24
 MIN_WIDTH, MAX_WIDTH = 760, 1280
 ROW_HEIGHT, BOX_HEIGHT, BOX_PADDING = 32, 24, 10
-BEND_WIDTH, ODDS_WIDTH = 34, 38
+BEND_WIDTH, ODDS_WIDTH = 48, 38
 WORD_SIZE, NUMBER_SIZE, TITLE_SIZE = 13, 10.5, 17
 MAX_WORD_WIDTH = 170
 MAX_RESULTS_LISTED = 5
@@ -184,14 +184,15 @@ class Picture:
     def _edge(self, index: int, parent_x: int, x: int, row_zero: int) -> str:
         node, style = self._trace.nodes[index], self._style(index)
         parent_y, y = (row_zero + self._layout.rows[i] * ROW_HEIGHT for i in (node.parent, index))
-        bend_end = x - ODDS_WIDTH
-        middle = bend_end - BEND_WIDTH // 2
+        bend_start, bend_end = x - ODDS_WIDTH - BEND_WIDTH, x - ODDS_WIDTH
+        # A fuller curve would be upright in the middle, where separate families would merge.
+        pull = BEND_WIDTH // 4
         thickness = 1 + 3 * math.exp(min(node.log_prob, 0))
         ink = WINNING.fill if index in self._layout.winning else FAINT_INK
         odds = probability_label(node.log_prob)
         return (
-            f'<path d="M{parent_x + self._box_widths[node.parent]} {parent_y}'
-            f'H{bend_end - BEND_WIDTH}C{middle} {parent_y} {middle} {y} {bend_end} {y}H{x}" '
+            f'<path d="M{parent_x + self._box_widths[node.parent]} {parent_y}H{bend_start}'
+            f'C{bend_start + pull} {parent_y} {bend_end - pull} {y} {bend_end} {y}H{x}" '
             f'fill="none" stroke="{style.edge}" stroke-width="{thickness:.1f}"/>'
             + _text(x - 4, y - 6, odds, NUMBER_SIZE, ink, 'text-anchor="end"')
         )
