@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 _PUBLIC_NAMES: dict[str, list[str]] = {
     "sentences": ["NBest", "Trace", "beamsearch", "exact_search"],
+    "tokenizers": ["DebertaTokenizer", "PretrainedTokenizer"],
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC_NAMES.items() for name in names}
 

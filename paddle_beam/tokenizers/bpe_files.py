@@ -1,0 +1,81 @@
+"""The files of a byte-level BPE: vocab.json with merges.txt, or transformers' tokenizer.json."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .bpe import Merge
+from .checks import describe
+from .files import PathLike, read_json_object, read_text
+
+_HEADER = "#version"
+# Without merges, a vocabulary has use only for 256 bytes and some special tokens.
+_MOST_TOKENS_WITHOUT_MERGES = 2048
+
+
+def read_bpe(vocab_file: PathLike, merges_file: PathLike) -> tuple[dict[str, int], list[Merge]]:
+    """Read and check both files. A tokenizer.json is given as both."""
+    vocab = read_json_object(vocab_file)
+    entries: list[Any]
+    if vocab_file == merges_file:
+        vocab, entries = _unpack_model(vocab, vocab_file)
+        unit = "merge"
+    else:
+        entries, unit = read_text(merges_file).split("\n"), "line"
+    _check_vocab(vocab, vocab_file)
+    merges = _parse_merges(entries, vocab, f"{merges_file}, {unit}")
+    if not merges and len(vocab) > _MOST_TOKENS_WITHOUT_MERGES:
+        raise ValueError(f"{merges_file} has no merges, but the vocabulary has {len(vocab)} tokens")
+    return vocab, merges
+
+
+def merges_bytes(merges: Iterable[Merge]) -> bytes:
+    # PaddleNLP and transformers drop the first and the last line unseen.
+    return "\n".join([f"{_HEADER}: 0.2", *map(" ".join, merges), ""]).encode()
+
+
+def _unpack_model(content: dict[str, Any], path: PathLike) -> tuple[dict[str, Any], list[Any]]:
+    match content:
+        case {
+            "model": {"vocab": dict(vocab), "merges": list(merges)},
+            "pre_tokenizer": {"type": "ByteLevel"},
+        } if not content.get("normalizer"):
+            return vocab, merges
+    raise ValueError(
+        f"{path} must describe a byte-level BPE: a model with a vocab and merges, "
+        "a ByteLevel pre_tokenizer and no normalizer"
+    )
+
+
+def _check_vocab(vocab: dict[str, Any], path: PathLike) -> None:
+    if not vocab:
+        raise ValueError(f"{path} has no tokens")
+    owners: dict[int, str] = {}
+    for token, index in vocab.items():
+        if type(index) is not int or index < 0:
+            raise ValueError(
+                f"{path}: the id of {token!r} must be an integer from 0, got {describe(index)}"
+            )
+        if owners.setdefault(index, token) != token:
+            raise ValueError(f"{path}: {owners[index]!r} and {token!r} share the id {index}")
+
+
+def _parse_merges(entries: Sequence[Any], vocab: dict[str, int], where: str) -> list[Merge]:
+    merges: list[Merge] = []
+    for number, entry in enumerate(entries, 1):
+        match entry.split() if isinstance(entry, str) else entry:
+            case []:
+                pass
+            case [first, *_] if not merges and str(first).startswith(_HEADER):
+                pass
+            case [str(left), str(right)]:
+                for token in (left, right, left + right):
+                    if token not in vocab:
+                        raise ValueError(
+                            f"{where} {number}: merging {left!r} and {right!r} needs the token "
+                            f"{token!r}, which the vocabulary lacks; check that both files are "
+                            "whole and come from one model"
+                        )
+                merges.append((left, right))
+            case _:
+                raise ValueError(f"{where} {number}: expected two tokens, got {describe(entry)}")
+    return merges

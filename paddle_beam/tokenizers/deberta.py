@@ -1,0 +1,158 @@
+"""DeBERTa's tokenizer: GPT-2's byte-level BPE, between BERT's special tokens."""
+
+import codecs
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from .base import PretrainedTokenizer
+from .bpe import BytePairEncoder, token_bytes, token_spans
+from .bpe_files import merges_bytes, read_bpe
+from .checks import as_ids, check_choice
+from .files import PathLike, json_bytes, write_files
+from .rows import Span
+from .vocabulary import ROLES
+from .whole_tokens import WholeToken
+
+
+class DebertaTokenizer(PretrainedTokenizer):
+    """Byte-level BPE with the interface of PaddleNLP's class of this name.
+
+    Args:
+        vocab_file: A JSON object of tokens and ids.
+        merges_file: One merge on each line, the first to be applied first.
+        errors: What decoding does with bytes that are not UTF-8, as in `bytes.decode`.
+        max_len: The default `max_length` for truncation and padding.
+        bos_token, ..., mask_token: Appended to the vocabulary if the files lack them.
+        add_prefix_space: Put a space before each text, so its first word splits like any other.
+        add_bos_token: Saved, but as in PaddleNLP it changes nothing: [CLS] always leads.
+        **kwargs: See `PretrainedTokenizer`.
+    """
+
+    resource_files_names = {"vocab_file": "vocab.json", "merges_file": "merges.txt"}
+    _settings = (*PretrainedTokenizer._settings, "errors", "add_prefix_space", "add_bos_token")
+    _hub_names = {"deberta-base": "microsoft/deberta-base"}
+    _reads_single_file = True
+
+    def __init__(
+        self,
+        vocab_file: PathLike,
+        merges_file: PathLike,
+        errors: str = "replace",
+        max_len: int | None = None,
+        bos_token: str | None = "[CLS]",
+        eos_token: str | None = "[SEP]",
+        sep_token: str | None = "[SEP]",
+        cls_token: str | None = "[CLS]",
+        unk_token: str | None = "[UNK]",
+        pad_token: str | None = "[PAD]",
+        mask_token: str | None = "[MASK]",
+        add_prefix_space: bool = False,
+        add_bos_token: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        if kwargs.pop("do_lower_case", False):
+            warnings.warn("do_lower_case is ignored, as in PaddleNLP", stacklevel=4)
+        named = (bos_token, eos_token, unk_token, sep_token, pad_token, cls_token, mask_token)
+        for role, token in zip(ROLES, named, strict=True):
+            # Unlike tokens added later, these leave the whitespace around them alone.
+            kwargs[role] = None if token is None else WholeToken.parse(token, strip=False)
+        super().__init__(max_len=max_len, **kwargs)
+        self.errors = errors
+        self.add_prefix_space = add_prefix_space
+        self.add_bos_token = add_bos_token
+        self._ids, merges = read_bpe(vocab_file, merges_file)
+        self._tokens = {index: token for token, index in self._ids.items()}
+        self._id_limit = max(self._tokens) + 1
+        self._encoder = BytePairEncoder(merges)
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_choice("add_prefix_space", self.add_prefix_space, (False, True, None))
+        try:
+            codecs.lookup_error(self.errors)
+        except (LookupError, TypeError):
+            raise ValueError(
+                f"errors must be a handler such as 'replace', 'ignore' or 'strict', "
+                f"got {self.errors!r}"
+            ) from None
+
+    @property
+    def vocab_size(self) -> int:
+        """The files' tokens and the named special tokens. `len()` counts other added ones too."""
+        named = {getattr(self, role) for role in ROLES} - {None}
+        return len(self._ids) + sum(token not in self._ids for token in named)
+
+    def _own_id_limit(self) -> int:
+        return self._id_limit
+
+    def _convert_token_to_id(self, token: str) -> int | None:
+        return self._ids.get(token)
+
+    def _convert_id_to_token(self, index: int) -> str | None:
+        return self._tokens.get(index)
+
+    def _tokenize(self, text: str) -> list[str]:
+        return self._encoder.tokenize(text)
+
+    def _token_spans(self, text: str, tokens: Sequence[str]) -> Iterator[Span]:
+        return token_spans(text, tokens)
+
+    def get_vocab(self) -> dict[str, int]:
+        return self._ids | self.get_added_vocab()
+
+    def convert_tokens_to_ids(self, tokens: str | Iterable[str] | None) -> Any:
+        if not isinstance(tokens, list):
+            return super().convert_tokens_to_ids(tokens)
+        try:  # Nearly always every token is in the files, and this loop runs in C.
+            return list(map(self._ids.__getitem__, tokens))
+        except (KeyError, TypeError):
+            return super().convert_tokens_to_ids(tokens)
+
+    def prepare_for_tokenization(
+        self,
+        text: str,
+        is_split_into_words: bool = False,
+        *,
+        add_prefix_space: bool | None = None,
+        **kwargs: Any,
+    ) -> tuple[str, dict[str, Any]]:
+        """Put a space before a word, or before a text if `add_prefix_space` is set."""
+        if add_prefix_space is None:
+            add_prefix_space = self.add_prefix_space
+        return " " + text if is_split_into_words or add_prefix_space else text, kwargs
+
+    def build_inputs_with_special_tokens(
+        self, token_ids_0: Sequence[int], token_ids_1: Sequence[int] | None = None
+    ) -> list[int]:
+        """`[CLS] A [SEP]`, or `[CLS] A [SEP] B [SEP]`."""
+        start, separator = self.cls_token_id, self.sep_token_id
+        if start is None or separator is None:
+            raise ValueError("cls_token or sep_token is None; pass add_special_tokens=False")
+        if token_ids_1 is None:
+            return [start, *token_ids_0, separator]
+        return [start, *token_ids_0, separator, *token_ids_1, separator]
+
+    def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
+        """The text that the tokens spell, with nothing added or cleaned up."""
+        # An added token is plain text: the "đ" of "đem" is not the letter for byte 0x11.
+        added = self._whole.appended_ids
+        tokens = [tokens] if isinstance(tokens, str) else tokens
+        spelt = [token.encode() if token in added else token_bytes(token) for token in tokens]
+        return b"".join(spelt).decode(errors=self.errors)
+
+    def convert_ids_to_string(self, ids: Any) -> str:
+        """The text that one id or many spell, with nothing added or cleaned up."""
+        return self.convert_tokens_to_string(self.convert_ids_to_tokens(as_ids(ids)))
+
+    def _keep_resources(self, arguments: dict[str, Any]) -> dict[str, bytes]:
+        return {}  # Written afresh, so that the peers can read them whatever form they came in.
+
+    def save_resources(self, save_directory: PathLike) -> None:
+        """Write vocab.json and merges.txt."""
+        names = self.resource_files_names
+        contents = {
+            names["vocab_file"]: json_bytes(self._ids),
+            names["merges_file"]: merges_bytes(self._encoder.merges),
+        }
+        write_files(save_directory, contents)
