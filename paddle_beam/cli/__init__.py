@@ -13,7 +13,10 @@ from importlib import import_module
 
 from paddle_beam import __version__
 
-COMMANDS: list[str] = []
+COMMANDS: list[str] = [
+    "build",
+    "info",
+]
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -1,0 +1,84 @@
+// What every operator needs: errors that reach Python, argument checks, and tensors.
+#pragma once
+
+#include <algorithm>
+#include <exception>
+#include <string>
+#include <vector>
+
+// Far lighter than paddle/extension.h, which also pulls in Python.h and, on CUDA, cuDNN.
+#include "glue/lod_access.h"
+#include "kernels/refuse.h"
+#include "paddle/phi/api/ext/op_meta_info.h"
+#include "paddle/phi/api/include/api.h"
+#include "paddle/phi/core/enforce.h"
+
+namespace paddle_beam::glue {
+
+using paddle::DataType;
+using paddle::Tensor;
+using Tensors = std::vector<Tensor>;
+using Shape = std::vector<int64_t>;
+
+// A static program loses the message of any exception but Paddle's own.
+template <typename Body>
+Tensors reporting_as(const char* function, const Body& body) {
+  try {
+    return body();
+  } catch (const std::invalid_argument& error) {
+    PADDLE_THROW(phi::errors::InvalidArgument("%s: %s", function, error.what()));
+  } catch (const std::bad_alloc&) {
+    PADDLE_THROW(phi::errors::ResourceExhausted("%s: out of memory", function));
+  }
+}
+
+inline std::string shape_text(const Tensor& tensor) { return "[" + tensor.dims().to_str() + "]"; }
+
+inline void expect_dtype(const Tensor& tensor, const char* name, DataType expected) {
+  if (tensor.dtype() != expected) refuse(name, " is ", tensor.dtype(), "; expected ", expected);
+}
+
+// Calls `body` with a float or a double, as `tensor` holds.
+template <typename Body>
+auto with_float_type(const Tensor& tensor, const char* name, const Body& body) {
+  if (tensor.dtype() == DataType::FLOAT32) return body(float{});
+  if (tensor.dtype() == DataType::FLOAT64) return body(double{});
+  refuse(name, " is ", tensor.dtype(), "; expected float32 or float64");
+}
+
+// Null for an empty tensor, which may have no memory to point at.
+template <typename T>
+const T* host_data(const Tensor& tensor, const char* name) {
+  expect_dtype(tensor, name, phi::CppTypeToDataType<T>::Type());
+  if (tensor.numel() == 0) return nullptr;
+  if (!tensor.initialized() || !tensor.is_dense_tensor()) {
+    refuse(name, " holds no data; expected a dense tensor");
+  }
+  if (!tensor.is_cpu()) refuse(name, " is on ", tensor.place(), "; expected the CPU");
+  return tensor.data<T>();
+}
+
+// A tensor with no rows still gets memory: without it, Paddle refuses to read it from an array.
+inline Tensor allocate(Shape shape, DataType dtype, const paddle::Place& place) {
+  const bool has_no_rows = !shape.empty() && shape[0] == 0;
+  if (has_no_rows) shape[0] = 1;
+  Tensor tensor = paddle::experimental::empty(shape, dtype, place);
+  if (has_no_rows) keep_rows(tensor, 0);
+  return tensor;
+}
+
+// Paddle's data() raises on an empty tensor in some releases.
+template <typename T>
+T* output_data(Tensor& tensor) {
+  return tensor.numel() == 0 ? nullptr : tensor.data<T>();
+}
+
+template <typename T, typename Value>
+Tensor host_tensor(const std::vector<Value>& values) {
+  Tensor tensor = allocate({static_cast<int64_t>(values.size())}, phi::CppTypeToDataType<T>::Type(),
+                           phi::CPUPlace());
+  std::copy(values.begin(), values.end(), output_data<T>(tensor));
+  return tensor;
+}
+
+}  // namespace paddle_beam::glue

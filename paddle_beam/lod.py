@@ -1,0 +1,112 @@
+"""Making, reading and setting LoD. Everything here takes it as offsets, as in `[[0, 2, 5]]`."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import paddle
+from numpy.typing import ArrayLike
+
+from paddle_beam.native import call_operator
+
+Tensor = Any  # An eager tensor, or a variable of a static program.
+Lod = Sequence[Sequence[int]]
+
+
+def make_lod_tensor(values: ArrayLike, lod: Lod) -> Any:
+    """Returns `values` with `lod`: a tensor in eager mode, and something to feed in static mode."""
+    array = np.asarray(values)
+    offsets = _checked_offsets(lod, rows=len(array) if array.ndim else 1)
+    if paddle.in_dynamic_mode():
+        tensor = paddle.to_tensor(array)
+        tensor.get_tensor().set_lod(offsets)
+        return tensor
+    feed = paddle.base.core.DenseTensor()
+    feed.set(array, paddle.CPUPlace())
+    feed.set_lod(offsets)
+    return feed
+
+
+def get_lod(tensor: Any) -> list[list[int]]:
+    """The LoD of an eager tensor, a result fetched with `return_numpy=False`, or a predictor's
+    output handle."""
+    if isinstance(tensor, paddle.Tensor):
+        return tensor.get_tensor().lod()
+    if isinstance(tensor, paddle.pir.Value | paddle.static.Variable) or not hasattr(tensor, "lod"):
+        raise TypeError(
+            f"tensor is a {type(tensor).__name__}, which holds no LoD; expected an eager tensor, "
+            "a result fetched with return_numpy=False, or a predictor's output handle"
+        )
+    return tensor.lod()
+
+
+def set_lod(x: Tensor, lod: Lod | Tensor) -> Tensor:
+    """A copy of `x` that has `lod`, eagerly or in a program. Gradients pass through.
+
+    `lod` is a list of levels, each a list or a 1-D integer tensor; or a tensor whose LoD to take.
+    """
+    if paddle.is_tensor(lod):
+        return with_packed_lod(x, pack_lod(lod))
+    levels = [
+        level.astype("int64") if paddle.is_tensor(level) else _constant(_integers(level, index))
+        for index, level in enumerate(_levels(lod))
+    ]
+    sizes = [paddle.shape(level)[:1].astype("int64") for level in levels]
+    return with_packed_lod(x, paddle.concat([_constant([len(levels)]), *sizes, *levels]))
+
+
+def to_nested_lists(tensor: Any) -> list[Any]:
+    """Splits what `get_lod` accepts by its LoD. For a decoded result, `[source][rank][token]`."""
+    lod = get_lod(tensor)
+    is_handle = hasattr(tensor, "copy_to_cpu")
+    nested = (tensor.copy_to_cpu() if is_handle else np.array(tensor)).tolist()
+    for level in reversed(_checked_offsets(lod, rows=len(nested))):
+        nested = [nested[begin:end] for begin, end in pairwise(level)]
+    return nested
+
+
+def pack_lod(x: Tensor) -> Tensor:
+    """The LoD of `x` as an ordinary tensor, which a loop variable can carry."""
+    return call_operator("paddle_beam_pack_lod", without_gradient(x))[0]
+
+
+def with_packed_lod(x: Tensor, packed: Tensor) -> Tensor:
+    return call_operator("paddle_beam_with_lod", x, packed)[0]
+
+
+def without_gradient(x: Tensor) -> Tensor:
+    """Paddle asks for a gradient operator unless an input is cut off from training."""
+    return x if x.stop_gradient else x.detach()
+
+
+def _constant(values: Sequence[int]) -> Tensor:
+    return paddle.to_tensor(values, dtype="int64")
+
+
+def _levels(lod: Any) -> Any:
+    if not isinstance(lod, Sequence | np.ndarray):
+        raise TypeError(f"lod is {lod!r}; expected a list of levels, such as [[0, 2, 5]]")
+    return lod
+
+
+def _integers(level: Any, index: int) -> list[int]:
+    offsets = np.asarray(level)
+    if offsets.ndim != 1 or offsets.size == 0 or offsets.dtype.kind not in "iu":
+        raise ValueError(
+            f"lod[{index}] is {level!r}; expected a list of offsets, such as [0, 2, 5]"
+        )
+    return offsets.tolist()
+
+
+def _checked_offsets(lod: Lod, rows: int) -> list[list[int]]:
+    levels = [_integers(level, index) for index, level in enumerate(_levels(lod))]
+    below = rows
+    for index, level in reversed(list(enumerate(levels))):
+        if level[0] != 0 or level[-1] != below or level != sorted(level):
+            raise ValueError(
+                f"lod[{index}] is {np.array(level)}; expected offsets (not lengths) that rise "
+                f"from 0 to {below}"
+            )
+        below = len(level) - 1
+    return levels

@@ -1,0 +1,103 @@
+"""Turns custom_ops/ into a shared library, with plain compiler calls."""
+
+import hashlib
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import paddle
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_SOURCE_SUFFIXES = {".h", ".cc", ".cu", ".cuh"}
+
+
+class BuildError(OSError):
+    """The operators could not be compiled or loaded. The message says what to do."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides what the library holds."""
+
+    sources: Path
+    paddle_folder: Path
+    paddle_version: str
+    compile_flags: tuple[str, ...]
+    link_flags: tuple[str, ...]
+
+    def fingerprint(self) -> str:
+        """Paths are left out, so environments with the same Paddle share one library."""
+        facts = (self.paddle_version, platform.machine(), platform.libc_ver())
+        digest = hashlib.sha256(repr((facts, self.compile_flags, self.link_flags)).encode())
+        for path in sorted(self.sources.rglob("*")):
+            if path.suffix in _SOURCE_SUFFIXES:
+                digest.update(path.relative_to(self.sources).as_posix().encode())
+                digest.update(hashlib.sha256(path.read_bytes()).digest())
+        return digest.hexdigest()[:16]
+
+
+def current_recipe() -> Recipe:
+    # A wheel holds the sources inside the package; a checkout, beside it.
+    installed = _PACKAGE / "custom_ops"
+    return Recipe(
+        sources=installed if installed.is_dir() else _PACKAGE.parent / "custom_ops",
+        paddle_folder=Path(paddle.__file__).parent,
+        paddle_version=f"{paddle.__version__} {paddle.version.commit} {paddle.version.cuda()}",
+        compile_flags=("-std=c++17", "-fPIC", "-pthread", "-DNDEBUG", "-DPADDLE_NO_PYTHON"),
+        # Binding now makes a mismatch with Paddle a load error, not a crash at the first call.
+        link_flags=("-shared", "-pthread", "-Wl,-z,now", "-l:libpaddle.so"),
+    )
+
+
+def find_compiler() -> list[str]:
+    chosen = shlex.split(os.environ.get("CXX", ""))
+    for command in [chosen] if chosen else [["g++"], ["c++"], ["clang++"]]:
+        if shutil.which(command[0]):
+            return command
+    missing = f"CXX names {chosen[0]!r}, which was not found" if chosen else "none was found"
+    raise BuildError(
+        f"paddle_beam needs a C++17 compiler once, to build its operators, but {missing}. "
+        "Install g++ (`apt install g++` on Debian or Ubuntu, `dnf install gcc-c++` on Fedora), "
+        "or set CXX to a compiler that you have."
+    )
+
+
+def compile_library(recipe: Recipe, compiler: list[str], scratch: Path) -> Path:
+    """Builds inside the folder `scratch`, and returns the library's path there."""
+    headers = recipe.paddle_folder / "include"
+    common = [*compiler, *recipe.compile_flags, "-I", str(recipe.sources)]
+
+    # Reading Paddle's headers is most of the cost of glue, so all of it is one unit.
+    glue = scratch / "glue.cc"
+    names = sorted(path.name for path in (recipe.sources / "glue").glob("*.cc"))
+    glue.write_text("".join(f'#include "glue/{name}"\n' for name in names))
+    paddle_headers = ["-isystem", str(headers), "-isystem", str(headers / "third_party")]
+    commands = [[*common, "-O1", *paddle_headers, str(glue)]]
+    kernels = recipe.sources / "kernels"
+    commands += [
+        [*common, "-O3", "-fvisibility=hidden", str(path)]
+        for path in sorted(kernels.rglob("*.cc"))
+        if kernels / "cuda" not in path.parents
+    ]
+
+    objects = [str(scratch / f"{index}.o") for index in range(len(commands))]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda command, path: _run([*command, "-c", "-o", path]), commands, objects))
+    library = scratch / "library.so"
+    paddle_libraries = ["-L", str(recipe.paddle_folder / "base")]
+    _run([*compiler, *objects, *paddle_libraries, *recipe.link_flags, "-o", str(library)])
+    return library
+
+
+def _run(command: list[str]) -> None:
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if result.returncode != 0:
+        raise BuildError(
+            "paddle_beam could not compile its operators. It needs g++ 9 or newer, or a like "
+            f"compiler named by CXX.\n$ {shlex.join(command)}\n{result.stderr[:6000]}"
+        )

@@ -1,0 +1,60 @@
+"""Registers the operators with Paddle and calls them, through bindings that it keeps private."""
+
+import ctypes
+import threading
+from pathlib import Path
+from typing import Any
+
+import paddle
+from paddle.utils.cpp_extension import load_op_meta_info_and_register_op
+
+from paddle_beam.native.cache import ensure_library
+from paddle_beam.native.compiler import BuildError, current_recipe
+
+_loading = threading.Lock()
+_library: Path | None = None
+
+
+def load_operators() -> None:
+    """Makes paddle_beam's operators known to Paddle, compiling them first if need be.
+
+    Call it before loading an exported program that uses them. Everything else calls it itself.
+    """
+    global _library
+    with _loading:
+        if _library is None:
+            library = ensure_library(current_recipe())
+            _register(library)
+            _library = library
+
+
+def _register(library: Path) -> None:
+    try:
+        # Paddle's own loader binds lazily, and hides the reason when it fails.
+        ctypes.CDLL(str(library))
+    except OSError as error:
+        raise BuildError(
+            f"paddle_beam cannot load its operators: {error}. Delete {library} to compile them "
+            "again, with a compiler whose C++ library this Python also uses."
+        ) from error
+    load_op_meta_info_and_register_op(str(library))
+
+
+def describe_cpu() -> str:
+    """The instruction set and the thread count that the kernels use."""
+    load_operators()
+    describe = ctypes.CDLL(str(_library)).paddle_beam_describe_cpu
+    describe.restype = ctypes.c_char_p
+    return str(describe().decode(errors="replace"))
+
+
+def call_operator(name: str, *inputs_then_attributes: Any) -> list[Any]:
+    """Runs an operator eagerly, or adds it to the program being built."""
+    if _library is None:
+        load_operators()
+    if not paddle.framework.in_dynamic_or_pir_mode():
+        raise RuntimeError(
+            f"paddle_beam cannot build a program in Paddle {paddle.__version__}'s legacy static "
+            "mode, which is itself broken. Unset FLAGS_enable_pir_api."
+        )
+    return paddle._C_ops._run_custom_op(name, *inputs_then_attributes)
