@@ -1,0 +1,45 @@
+"""Paddle 1.x's `fluid`, building real Paddle 3 programs. Importing it turns static mode on."""
+
+# ruff: noqa: E402, F401
+import paddle
+
+if int(paddle.version.major) < 3 and paddle.__version__ != "0.0.0":
+    raise ImportError(f"paddle_beam.fluid needs Paddle 3.0 or later, found {paddle.__version__}")
+if not paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"]:
+    raise ImportError("paddle_beam.fluid needs Paddle's PIR mode: unset FLAGS_enable_pir_api")
+paddle.enable_static()
+
+from paddle_beam.fluid import (
+    _operators,
+    backward,
+    core,
+    executor,
+    framework,
+    initializer,
+    layers,
+    lod_tensor,
+    param_attr,
+    regularizer,
+    unique_name,
+)
+from paddle_beam.fluid.core import CPUPlace, CUDAPinnedPlace, CUDAPlace, LoDTensor, Scope
+from paddle_beam.fluid.executor import Executor, global_scope, scope_guard
+from paddle_beam.fluid.framework import (
+    Program,
+    Variable,
+    cpu_places,
+    cuda_places,
+    default_main_program,
+    default_startup_program,
+    in_dygraph_mode,
+    is_compiled_with_cuda,
+    name_scope,
+    program_guard,
+)
+from paddle_beam.fluid.layers.variables import checked_data as data
+from paddle_beam.fluid.lod_tensor import create_lod_tensor, create_random_int_lodtensor
+from paddle_beam.fluid.param_attr import ParamAttr
+
+_operators.install()
+
+__all__ = [name for name in globals() if not name.startswith("_") and name != "paddle"]

@@ -1,0 +1,92 @@
+"""`+`, `<` and the other operators of a variable, by fluid's rules."""
+
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle.pir import Value
+
+from paddle_beam.fluid import layers
+from paddle_beam.fluid._dtypes import FLOATS
+from paddle_beam.fluid._layer import Layer
+from paddle_beam.fluid._variable import Variable
+
+_ARITHMETIC = {
+    "add": "add",
+    "sub": "sub",
+    "mul": "mul",
+    "truediv": "div",
+    "pow": "pow",
+    "floordiv": "floordiv",
+    "mod": "mod",
+}
+_COMPARISONS = {
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less_than",
+    "le": "less_equal",
+    "gt": "greater_than",
+    "ge": "greater_equal",
+}
+# The scale and the bias that apply a number to a variable of floats.
+_AS_SCALE: dict[str, Callable[[float], tuple[float, float]]] = {
+    "__add__": lambda number: (1.0, number),
+    "__radd__": lambda number: (1.0, number),
+    "__sub__": lambda number: (1.0, -number),
+    "__rsub__": lambda number: (-1.0, number),
+    "__mul__": lambda number: (number, 0.0),
+    "__rmul__": lambda number: (number, 0.0),
+    "__truediv__": lambda number: (1.0 / number, 0.0),
+}
+
+
+def _binary(
+    method: str, layer_name: str, is_reversed: bool = False
+) -> Callable[[Variable, Any], Any]:
+    def apply(self: Variable, other: Any) -> Any:
+        if isinstance(other, Value):
+            if other.dtype != self.dtype:
+                other = layers.cast(other, self.dtype)
+        elif isinstance(other, str) or not hasattr(other, "__float__"):
+            return NotImplemented
+        elif self.dtype in FLOATS and method in _AS_SCALE:
+            scale, bias = _AS_SCALE[method](float(other))
+            return layers.scale(self, scale, bias)
+        elif method in _AS_SCALE and other != int(other):
+            raise TypeError(
+                f"'{self.name}' holds integers: cast it before combining it with {other}"
+            )
+        elif is_reversed:
+            other = Layer("tmp").output(paddle.full_like(self, other), lod=self)
+        else:
+            other = layers.fill_constant([1], self.dtype, other)
+        x, y = (other, self) if is_reversed else (self, other)
+        if layer_name.startswith("elementwise_"):
+            # A right operand that starts with the batch axis is aligned with it.
+            by_batch = y.shape[:1] == [-1] and len(x.shape) != len(y.shape)
+            return getattr(layers, layer_name)(x, y, axis=0 if by_batch else -1)
+        return getattr(layers, layer_name)(x, y)
+
+    return apply
+
+
+def _getitem(self: Variable, index: Any) -> Variable:
+    value = Value.__getitem__(self, index)
+    first = index[0] if isinstance(index, tuple) and index else index
+    keeps_rows = first is Ellipsis or (isinstance(first, slice) and first == slice(None))
+    return Layer("slice").output(
+        value if value.shape else value.reshape([1]), lod=self if keeps_rows else None
+    )
+
+
+def install() -> None:
+    for name, layer_name in _ARITHMETIC.items():
+        for method, is_reversed in ((f"__{name}__", False), (f"__r{name}__", True)):
+            setattr(Variable, method, _binary(method, f"elementwise_{layer_name}", is_reversed))
+    for name, layer_name in _COMPARISONS.items():
+        setattr(Variable, f"__{name}__", _binary(f"__{name}__", layer_name))
+    Variable.__neg__ = lambda self: self * -1
+    Variable.__getitem__ = _getitem
+    Variable.astype = lambda self, dtype: layers.cast(self, dtype)
+    # Makes numpy's numbers leave `number * variable` to the variable.
+    Variable.__array_ufunc__ = None

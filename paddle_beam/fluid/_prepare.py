@@ -1,0 +1,117 @@
+"""From the program that the user built to the one that runs or is exported."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import paddle
+from paddle.pir import Block, Operation, Program, Value
+
+from paddle_beam.fluid import _pir
+from paddle_beam.fluid._lod import Lod
+from paddle_beam.fluid._state import Binding, state_of
+from paddle_beam.fluid._trimming import drop_training, simplify
+from paddle_beam.fluid._variable import Variable
+from paddle_beam.lod import with_packed_lod
+
+
+def find(program: Program, target: Any) -> Binding:
+    """What a name, a variable or a Paddle value stands for at the end of `program`."""
+    state = state_of(program)
+    if isinstance(target, Variable) and target._program is not program:
+        target = target.name
+    if isinstance(target, str):
+        target = program.global_block().var(target)
+    if not isinstance(target, Value):
+        raise TypeError(f"expected a Variable or its name, got {type(target).__name__}")
+    if isinstance(target, Variable):
+        if target._lod is None:
+            raise ValueError(f"nothing in the program writes to '{target.name}'")
+        binding = target._binding
+    else:
+        value = state.cloned_values.get(target.hash(), target)
+        if value.block.program is not program:
+            raise ValueError(f"{target} belongs to another Program")
+        binding = Binding(value, None)
+    if binding.value.block is not program.global_block():
+        raise ValueError(_made_inside(program, binding.value))
+    return binding
+
+
+def _made_inside(program: Program, value: Value) -> str:
+    holder = state_of(program).holders.get(value.hash())
+    return (
+        f"{'a variable' if holder is None else repr(holder.name)} is made inside a loop or branch "
+        "and does not exist outside it: assign it to a variable created before the block"
+    )
+
+
+def _check_visible(program: Program, block: Block, visible: set[int]) -> None:
+    """The interpreter would crash on a read of what belongs to another block or program."""
+    visible = visible | {argument.hash() for argument in block.args()}
+    for op in block.ops:
+        for source in op.operands_source():
+            if source.hash() not in visible and _pir.exists(source):
+                if source.block.program is program:
+                    raise ValueError(_made_inside(program, source))
+                raise ValueError(f"{op.name()} reads a variable that belongs to another Program")
+        for inner in _pir.inner_blocks(op):
+            if not len(inner) or inner.back().name() != _pir.YIELD:
+                raise ValueError("the program holds a loop or branch that was never finished")
+            _check_visible(program, inner, visible)
+        visible.update(result.hash() for result in op.results())
+
+
+def copy_program(program: Program) -> tuple[Program, Any]:
+    """A plain clone, and the mapping from the original's values to its own."""
+    _check_visible(program, program.global_block(), set())
+    mapping = _pir.IrMapping()
+    with _pir.building(program.global_block()):
+        return program.clone(mapping), mapping
+
+
+def accept_feeds(program: Program, mapping: Any, names: Iterable[str]) -> None:
+    """In the clone, turn each variable that is fed, but was not declared as data, into an input."""
+    for name in names:
+        variable = state_of(program).variables.get(name)
+        if variable is not None and not variable.is_data and variable._storage is None:
+            value = mapping.look_up(variable)
+            with _pir.building(value.block.front()):
+                value.replace_all_uses_with(_pir.create_input(name, variable.shape, variable.dtype))
+
+
+def inputs_of(program: Program) -> dict[str, Value]:
+    """The values that must be fed, by name."""
+    ops: Iterable[Operation] = program.global_block().ops
+    return {
+        op.attrs()["name"]: op.result(0)
+        for op in ops
+        if op.name() in (_pir.DATA, "pd_op.feed") and not op.result(0).persistable
+    }
+
+
+def for_export(
+    program: Program, feed_names: Sequence[str], targets: Sequence[Any]
+) -> tuple[Program, list[Value], list[Value]]:
+    """A program in test mode that computes only `targets`, with its inputs and its outputs."""
+    bindings = [find(program, target) for target in targets]
+    for name in feed_names:
+        program.global_block().var(name)
+    exported, mapping = copy_program(program)
+    accept_feeds(program, mapping, feed_names)
+    outputs = []
+    with paddle.static.program_guard(exported), _pir.building(exported.global_block()):
+        for value, lod in bindings:
+            output, lod = mapping.look_up(value), lod or Lod()
+            outputs.append(
+                with_packed_lod(output, mapping.look_up(lod.packed))
+                if lod.level and not lod.is_absent
+                else paddle._C_ops.assign(output)
+            )
+    inputs = inputs_of(exported)
+    feeds = [inputs[name] for name in feed_names]
+    drop_training(exported)
+    simplify(exported, [*outputs, *feeds], keep_effects=False)
+    unfed = [name for name in inputs_of(exported) if name not in feed_names]
+    if unfed:
+        raise ValueError(f"the targets also depend on {unfed}, which the feed names leave out")
+    return exported, feeds, outputs

@@ -1,0 +1,177 @@
+"""Passes that take from a cloned program what it does not need."""
+
+from collections.abc import Iterable
+
+from paddle.pir import Block, Operation, Program, Value
+
+from paddle_beam.fluid import _pir
+from paddle_beam.fluid._layer import TRAINING_ONLY
+
+# On an in-place operator: every later reader uses its result, so it is needed only if that is.
+THREADED = "threaded"
+# On an operator that must run even if nothing reads its result.
+HAS_EFFECT = "has_effect"
+
+_EFFECTS = {
+    "builtin.set_parameter",
+    "builtin.shadow_output",
+    "pd_op.assert",
+    "pd_op.fetch",
+    "pd_op.print",
+}
+_OPTIMIZERS = {
+    f"pd_op.{name}_"
+    for name in (
+        "adadelta",
+        "adagrad",
+        "adam",
+        "adamax",
+        "adamw",
+        "lamb",
+        "momentum",
+        "rmsprop",
+        "sgd",
+    )
+}
+_CONSTANTS = ("pd_op.full", "pd_op.full_int_array", "pd_op.assign_value")
+
+
+def drop_training(program: Program) -> set[int]:
+    """Put the program in test mode, and return the hashes of the values that went."""
+    dropped: list[Operation] = []
+    gone: set[int] = set()
+    for op in _pir.walk(program.global_block()):
+        if op.has_attr("is_test"):
+            _pir.mark(op, "is_test")
+
+    def visit(block: Block) -> None:
+        for op in block.ops:
+            trains = (
+                op.has_attr(TRAINING_ONLY)
+                or op.name() in _OPTIMIZERS
+                or op.name().endswith("_grad")
+                or op.name() == "cf.has_elements"
+            )
+            if trains or any(source.hash() in gone for source in op.operands_source()):
+                dropped.append(op)
+                gone.update(result.hash() for result in op.results())
+            else:
+                for inner in _pir.inner_blocks(op):
+                    count = len(dropped)
+                    visit(inner)
+                    if len(dropped) > count and dropped[-1].name() == _pir.YIELD:
+                        dropped[count:] = [op]
+                        gone.update(result.hash() for result in op.results())
+
+    visit(program.global_block())
+    for op in reversed(dropped):
+        op.erase()
+    return gone
+
+
+def simplify(program: Program, outputs: Iterable[Value], keep_effects: bool = True) -> None:
+    """Leave what `outputs` need and, if asked, whatever changes the scope or prints."""
+    block = program.global_block()
+    live = {value.hash() for value in outputs}
+    needed: set[int] = set()
+    while True:
+        size = len(live) + len(needed)
+        _find_needed(block, live, needed, keep_effects)
+        if size == len(live) + len(needed):
+            break
+    _erase_unneeded(block, live, needed)
+    for op in block.ops:
+        for inner in _pir.inner_blocks(op):
+            _streamline(inner, op)
+
+
+def _has_effect(op: Operation, live: set[int], keep_effects: bool) -> bool:
+    if op.has_attr(THREADED):
+        return False
+    changed = _pir.overwritten(op)
+    if op.name().startswith("cf.") and op.name() != _pir.YIELD:
+        return keep_effects
+    if keep_effects:
+        return bool(changed) or op.name() in _EFFECTS or op.has_attr(HAS_EFFECT)
+    return any(value.hash() in live for value in changed)
+
+
+def _find_needed(block: Block, live: set[int], needed: set[int], keep_effects: bool) -> bool:
+    """One backward sweep. True if the block holds anything that is needed."""
+    any_needed = False
+    for op in reversed(block.ops):
+        if op.name() == _pir.YIELD:
+            continue
+        used = [result.hash() in live for result in op.results()]
+        is_needed = any(used) or _has_effect(op, live, keep_effects)
+        for inner in _pir.inner_blocks(op):
+            if op.id() in needed:
+                exits = _pir.yielded(inner)
+                if op.name() == _pir.WHILE:
+                    carried = zip(exits[1:], inner.args(), used, strict=True)
+                    exits = [
+                        exits[0],
+                        *(
+                            last
+                            for last, argument, is_used in carried
+                            if is_used or argument.hash() in live
+                        ),
+                    ]
+                live.update(value.hash() for value in exits)
+            # An exported loop that gives no output is dropped, whatever it does inside.
+            if op.id() in needed or keep_effects:
+                is_needed |= _find_needed(inner, live, needed, keep_effects or op.id() in needed)
+        if is_needed:
+            any_needed = True
+            needed.add(op.id())
+            live.update(source.hash() for source in op.operands_source() if _pir.exists(source))
+    return any_needed
+
+
+def _erase_unneeded(block: Block, live: set[int], needed: set[int]) -> None:
+    for op in reversed(block.ops):
+        if op.name() == _pir.YIELD:
+            continue
+        if op.id() not in needed:
+            op.erase()
+            continue
+        for inner in _pir.inner_blocks(op):
+            if op.name() == _pir.WHILE:
+                for slot, (argument, result) in enumerate(
+                    zip(inner.args(), op.results(), strict=True), 1
+                ):
+                    if argument.hash() not in live and result.hash() not in live:
+                        inner.back().operand(slot).set_source(argument)
+            _erase_unneeded(inner, live, needed)
+
+
+def _streamline(block: Block, outermost: Operation) -> None:
+    """Inside a loop or branch: skip needless copies, and make constants once, beforehand."""
+    for op in block.ops:
+        for inner in _pir.inner_blocks(op):
+            _streamline(inner, outermost)
+        if op.name() == "pd_op.assign" and _is_needless_copy(op, block):
+            op.result(0).replace_all_uses_with(op.operand_source(0))
+            op.erase()
+        elif op.name() in _CONSTANTS and _is_only_read(op.result(0)):
+            op.move_before(outermost)
+
+
+def _is_only_read(value: Value, allowed: tuple[str, ...] = ()) -> bool:
+    """False if something could change `value`, or take its memory out of the block."""
+    for user in value.all_used_ops():
+        if user.name() in (_pir.YIELD, _pir.WHILE) and user.name() not in allowed:
+            return False
+        if any(changed.is_same(value) for changed in _pir.overwritten(user)):
+            return False
+    return True
+
+
+def _is_needless_copy(op: Operation, block: Block) -> bool:
+    source, copy = op.operand_source(0), op.result(0)
+    is_local = _pir.producer(source) is not None and source.block is block
+    return (
+        source.type() == copy.type()
+        and _is_only_read(source)
+        and _is_only_read(copy, allowed=(_pir.YIELD,) if is_local else ())
+    )

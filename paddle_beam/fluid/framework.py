@@ -1,0 +1,212 @@
+"""Programs, blocks and places.
+
+`Program` and `Block` are Paddle's own classes, so that both styles of code build one program.
+This module adds fluid's methods to them.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import paddle
+from paddle.pir import Block, Program
+from paddle.static import default_main_program, default_startup_program, program_guard
+
+from paddle_beam.fluid import _blocks, _pir, unique_name
+from paddle_beam.fluid._dtypes import as_dtype
+from paddle_beam.fluid._layer import persistable as create_persistable
+from paddle_beam.fluid._lod import Lod
+from paddle_beam.fluid._prepare import copy_program
+from paddle_beam.fluid._state import forget_state, has_state, state_of
+from paddle_beam.fluid._trimming import drop_training
+from paddle_beam.fluid._variable import Parameter, Variable, as_variable
+
+__all__ = [
+    "Block",
+    "Parameter",
+    "Program",
+    "Variable",
+    "cpu_places",
+    "cuda_places",
+    "default_main_program",
+    "default_startup_program",
+    "in_dygraph_mode",
+    "is_compiled_with_cuda",
+    "name_scope",
+    "program_guard",
+]
+
+cuda_places = paddle.static.cuda_places
+in_dygraph_mode = paddle.in_dynamic_mode
+is_compiled_with_cuda = paddle.is_compiled_with_cuda
+
+
+def cpu_places(device_count: int | None = None) -> list[Any]:
+    return [paddle.CPUPlace()] * (device_count or int(os.environ.get("CPU_NUM", 1)))
+
+
+@contextmanager
+def name_scope(prefix: str | None = None) -> Iterator[None]:
+    """Grouped operators in fluid's pictures of a graph. It never changed a name or a result."""
+    yield
+
+
+def _variables(program: Program) -> dict[str, Variable]:
+    """Every variable by name, with the inputs and parameters that Paddle's functions made."""
+    state = state_of(program)
+    for op in reversed(program.global_block().ops):
+        if op.name() in (_pir.DATA, _pir.PARAMETER) and op.result(0).name not in state.variables:
+            as_variable(op.result(0))
+    return state.variables
+
+
+def _open_blocks(program: Program) -> dict[int, Block]:
+    state = state_of(program)
+    frames = [*state.frames, *reversed(state.paused_frames)]
+    return {0: program.global_block()} | {frame.idx: frame.block for frame in frames}
+
+
+_paddle_clone, _paddle_list_vars = Program.clone, Program.list_vars
+_paddle_all_parameters = Block.all_parameters
+
+
+class _ProgramMethods:
+    _reader = None
+
+    def clone(self: Program, for_test: Any = False) -> Program:
+        """A copy with the same names. `for_test` drops training, and turns dropout and the like off."""
+        if isinstance(for_test, _pir.IrMapping) or not (for_test or has_state(self)):
+            plain = _paddle_clone(self, for_test) if for_test else _paddle_clone(self)
+            # Paddle copies a program's attributes, but these names are the original's.
+            forget_state(plain)
+            return plain
+        clone, mapping = copy_program(self)
+        clone.random_seed = self.random_seed
+        state, new_state = state_of(self), state_of(clone)
+        values = {
+            value.hash(): mapping.look_up(value)
+            for op in self.global_block().ops
+            for value in op.results()
+            if mapping.has(value)
+        }
+        hashes = {key: value.hash() for key, value in values.items()}
+        gone = drop_training(clone) if for_test else set()
+        values = {key: value for key, value in values.items() if hashes[key] not in gone}
+        for variable in _variables(self).values():
+            if variable.hash() in values:
+                lod = variable._lod
+                if lod is not None:
+                    lod = Lod(None if lod.is_absent else values.get(lod.packed.hash()), lod.level)
+                variable._copy_to(values[variable.hash()], lod)
+        earlier = {
+            key: values[old.hash()]
+            for key, old in state.cloned_values.items()
+            if old.hash() in values
+        }
+        new_state.cloned_values = earlier | values
+        new_state.originals = [*state.originals, self]
+        new_state.initialised = dict(state.initialised)
+        if for_test:
+            vars(clone).pop("lr_scheduler", None)
+        return clone
+
+    def list_vars(self: Program) -> list[Any]:
+        if not has_state(self):
+            return _paddle_list_vars(self)
+        return list({id(item): item for item in _variables(self).values()}.values())
+
+    def all_parameters(self: Program) -> list[Parameter]:
+        return [item for item in _variables(self).values() if isinstance(item, Parameter)]
+
+    def block(self: Program, index: int) -> Block:
+        blocks = _open_blocks(self)
+        if index not in blocks:
+            raise ValueError(f"only the open blocks {list(blocks)} can be reached, got {index}")
+        return blocks[index]
+
+    def current_block(self: Program) -> Block:
+        return self.block(self.current_block_idx)
+
+    @property
+    def current_block_idx(self: Program) -> int:
+        """The block that receives new layers. Set it to build ahead of an open loop."""
+        frames = state_of(self).frames
+        return frames[-1].idx if frames else 0
+
+    @current_block_idx.setter
+    def current_block_idx(self: Program, index: int) -> None:
+        self.block(index)
+        if self is not default_main_program():
+            raise ValueError("current_block_idx can be set only on the program being built")
+        _blocks.move_to_depth(list(_open_blocks(self)).index(index))
+
+    def to_string(self: Program, throw_on_error: bool = False, with_details: bool = False) -> str:
+        return str(self)
+
+
+class _BlockMethods:
+    @property
+    def idx(self: Block) -> int:
+        for index, block in _open_blocks(self.program).items():
+            if block is self:
+                return index
+        raise ValueError("only the blocks that are still open have an index")
+
+    @property
+    def parent_idx(self: Block) -> int:
+        return -1 if self.parent_block is None else self.parent_block.idx
+
+    @property
+    def vars(self: Block) -> dict[str, Variable]:
+        return {name: item for name, item in _variables(self.program).items() if item.block is self}
+
+    def has_var(self: Block, name: str) -> bool:
+        return name in state_of(self.program).variables or name in _variables(self.program)
+
+    def var(self: Block, name: str) -> Variable:
+        if not self.has_var(name):
+            raise ValueError(f"the program has no variable named {name!r}")
+        return state_of(self.program).variables[name]
+
+    def all_parameters(self: Block) -> list[Any]:
+        if has_state(self.program) and self.parent_block is None:
+            return self.program.all_parameters()
+        return _paddle_all_parameters(self)
+
+    def create_var(
+        self: Block,
+        name: str | None = None,
+        shape: Sequence[int | None] | None = None,
+        dtype: Any = None,
+        lod_level: int | None = None,
+        persistable: bool = False,
+        stop_gradient: bool = False,
+    ) -> Variable:
+        """A variable for a layer to write, or to be fed."""
+        name = name or unique_name.generate("_generated_var")
+        dtype = as_dtype(dtype or "float32")
+        sizes = [-1] if shape is None else [-1 if size is None else int(size) for size in shape]
+        depth = list(_open_blocks(self.program)).index(self.idx)
+        existing = state_of(self.program).variables.get(name)
+        if (
+            existing is not None
+            and existing.block is self
+            and (existing.dtype, existing.shape) == (dtype, sizes)
+        ):
+            return existing
+        with program_guard(self.program):
+            if persistable and shape is not None:
+                return create_persistable(name, sizes, dtype, None)
+            with _blocks.at_depth(depth):
+                blank = paddle.zeros([max(size, 0) for size in sizes], dtype)
+        _pir.set_shape(blank, sizes)
+        variable = Variable(blank, name, None)
+        variable.persistable = persistable
+        return variable
+
+
+for _target, _methods in ((Program, _ProgramMethods), (Block, _BlockMethods)):
+    for _name, _method in vars(_methods).items():
+        if not _name.startswith("__"):
+            setattr(_target, _name, _method)

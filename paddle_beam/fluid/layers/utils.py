@@ -1,0 +1,11 @@
+"""Helpers for nested lists and dicts of variables."""
+
+from paddle.utils import (
+    assert_same_structure,
+    flatten,
+    is_sequence,
+    map_structure,
+    pack_sequence_as,
+)
+
+__all__ = ["assert_same_structure", "flatten", "is_sequence", "map_structure", "pack_sequence_as"]
