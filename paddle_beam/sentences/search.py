@@ -1,6 +1,7 @@
 """Beam search and exact search for the most probable sentence."""
 
 import heapq
+import math
 from typing import Any
 
 from paddle_beam.sentences.checks import check_count
@@ -66,6 +67,7 @@ def exact_search(
     tree = ProbabilityTree(probabilities_function, trace)
     frontier = [(0.0, 0, tree.root)]
     calls_left = max_calls
+    floor = -math.inf
     while frontier and -frontier[0][0] > tree.best_log_prob:
         _, _, candidate = heapq.heappop(frontier)
         if calls_left == 0:
@@ -76,10 +78,11 @@ def exact_search(
         # Prefixes that the budget cannot reach are dropped, so a wide vocabulary cannot fill
         # memory. One more is kept than can be expanded, to tell a proof from a spent budget.
         reach = calls_left + 1
-        for child in tree.expand(candidate, reach):
+        for child in tree.expand(candidate, reach, floor):
             heapq.heappush(frontier, (-child.log_prob, child.serial, child))
         if len(frontier) > 2 * reach:
             frontier = sorted(frontier)[:reach]
+            floor = -frontier[-1][0]
     return tree.best_sentence(
         otherwise=f"no complete sentence: every prefix ran out of possible words before {END!r}"
     )

@@ -1,12 +1,11 @@
 """The probability tree that a user's function defines, explored one prefix at a time."""
 
-import heapq
 import math
 import reprlib
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import chain, takewhile
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -75,13 +74,13 @@ class ProbabilityTree:
         self._function = function
         self._trace = trace
         self._node_of_serial = {0: 0}
-        self._serials = count(1)
+        self._candidates_seen = 1
         self._best: Candidate | None = None
         self.best_log_prob = -math.inf
         self.root = Candidate(0.0, 0, Prefix(0.0, 1.0, -1, (), None), -1, 1.0, START)
 
-    def expand(self, candidate: Candidate, limit: int) -> list[Candidate]:
-        """Up to `limit` of the candidate's incomplete children, best first.
+    def expand(self, candidate: Candidate, limit: int, floor: float = -math.inf) -> list[Candidate]:
+        """Up to `limit` of the candidate's incomplete children above `floor`, best first.
 
         No word raises a prefix's probability, so a child that does not beat the best complete
         sentence can never win, and is left out.
@@ -89,19 +88,23 @@ class ProbabilityTree:
         prefix = candidate.parent.extended(candidate.probability, candidate.word)
         node = self._record(candidate, "kept")
         pairs = self._next_words(prefix)
-        leading = heapq.nlargest(max(limit, TRACED_WORDS_PER_PREFIX), pairs, key=itemgetter(0))
-        # An ending counts however low it ranks, since all that outrank it may yet fade.
-        endings = [pair for pair in pairs if pair[1] == END]
-        children = []
-        for probability, word in leading + [pair for pair in endings if pair not in leading]:
+        first_serial = self._candidates_seen
+        self._candidates_seen += len(pairs)
+
+        def child(rank: int) -> Candidate:
+            probability, word = pairs[rank]
             log_prob = prefix.log_prob + math.log(probability)
-            child = Candidate(log_prob, next(self._serials), prefix, node, probability, word)
-            if word == END and log_prob > self.best_log_prob:
-                self._best, self.best_log_prob = child, log_prob
-            children.append(child)
-        for child in children[:TRACED_WORDS_PER_PREFIX]:
-            self._record(child, "complete" if child.word == END else "pruned")
-        return [child for child in children[:limit] if child.log_prob > self.best_log_prob]
+            return Candidate(log_prob, first_serial + rank, prefix, node, probability, word)
+
+        # An ending counts however low it ranks, since all that outrank it may yet fade.
+        for ending in (child(rank) for rank, (_, word) in enumerate(pairs) if word == END):
+            if ending.log_prob > self.best_log_prob:
+                self._best, self.best_log_prob = ending, ending.log_prob
+        if self._trace is not None:
+            for shown in map(child, range(min(TRACED_WORDS_PER_PREFIX, len(pairs)))):
+                self._record(shown, "complete" if shown.word == END else "pruned")
+        floor = max(floor, self.best_log_prob)
+        return list(takewhile(lambda c: c.log_prob > floor, map(child, range(len(pairs))[:limit])))
 
     def best_sentence(self, otherwise: str) -> tuple[list[Any], float]:
         """The best complete sentence seen. With none, raises the message `otherwise`."""
@@ -116,6 +119,7 @@ class ProbabilityTree:
         return best.parent.words(), probability
 
     def _next_words(self, prefix: Prefix) -> list[tuple[float, Any]]:
+        """The function's possible words, checked, and most probable first."""
         pairs = self._function(prefix.words())
         if not isinstance(pairs, Iterable):
             raise TypeError(_complaint(prefix, pairs, "(probability, word) pairs"))
@@ -131,7 +135,7 @@ class ProbabilityTree:
                 raise ValueError(_complaint(prefix, pair, "a probability from 0 to 1"))
             if probability > 0:
                 possible.append((probability, word))
-        return possible
+        return sorted(possible, key=itemgetter(0), reverse=True)
 
     def _record(self, candidate: Candidate, status: Status) -> int:
         if self._trace is None:
