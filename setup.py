@@ -24,6 +24,7 @@ setup(
     install_requires=[
         "filelock",
         "huggingface_hub",
+        "ml_dtypes",
         "numpy",
         "paddlepaddle>=2.6.2",
         "platformdirs",

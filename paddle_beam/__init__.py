@@ -11,6 +11,7 @@ _PUBLIC_NAMES: dict[str, list[str]] = {
     "lod": ["get_lod", "make_lod_tensor", "set_lod", "to_nested_lists"],
     "native": ["load_operators"],
     "ops": ["beam_search", "beam_search_decode", "start_beams"],
+    "translation.t5": ["T5"],
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC_NAMES.items() for name in names}
 

@@ -1,0 +1,101 @@
+// The loops of `project`. layers.cc includes this once for each instruction set, as
+// cpu/vector_loops.h describes, in a namespace that also defines kTileRows.
+
+PADDLE_BEAM_TARGET inline float dot(const float* a, const float* b, int64_t count) {
+  Floats sums{};
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) sums += load(a + i) * load(b + i);
+  float sum = fold<float, kVectorBytes>(sums, Plus{});
+  for (; i < count; ++i) sum += a[i] * b[i];
+  return sum;
+}
+
+// `prepared` has room for whole vectors, past `depth`.
+PADDLE_BEAM_TARGET void prepare_row(const Projection& p, int64_t row, float* __restrict prepared) {
+  const int64_t depth = p.depth;
+  const float* x = p.input + row * depth * (p.preparation == Preparation::kGatedGelu ? 2 : 1);
+  if (p.preparation == Preparation::kNorm) {
+    const float factor = 1 / std::sqrt(dot(x, x, depth) / depth + p.epsilon);
+    for (int64_t i = 0; i < depth; ++i) prepared[i] = x[i] * factor * p.norm_scale[i];
+  } else if (p.preparation == Preparation::kRelu) {
+    for (int64_t i = 0; i < depth; ++i) prepared[i] = x[i] < 0 ? 0 : x[i];
+  } else {
+    std::copy_n(x, depth, prepared);
+  }
+  if (p.preparation != Preparation::kGatedGelu) return;
+
+  // GELU in its tanh form, which is x * sigmoid(2u).
+  for (int64_t i = 0; i < depth; i += kLanes) {
+    const Floats gate = load(prepared + i);
+    const Floats twice_u = 1.5957691216f * (gate + 0.044715f * gate * gate * gate);
+    const Floats tail = exp_of_nonpositive(twice_u > 0 ? -twice_u : twice_u);
+    store(prepared + i, (twice_u > 0 ? gate : gate * tail) / (1 + tail));
+  }
+  for (int64_t i = 0; i < depth; ++i) prepared[i] *= x[depth + i];
+}
+
+// Multiplies `Rows` prepared rows by one panel. Two vectors of sums for each row stay in registers:
+// some columns of the panel's first half, and the same of its second.
+template <int Rows, bool Paired>
+PADDLE_BEAM_TARGET void multiply_tile(const float* x, int64_t stride, const float* panel,
+                                      int64_t depth, float (*products)[kPanelColumns]) {
+  using Words = Lanes<uint32_t>::Vector;
+  constexpr int64_t kHalf = kPanelColumns / 2, kLine = Paired ? kHalf : kPanelColumns;
+  for (int64_t column = 0; column < kHalf; column += kLanes) {
+    Floats first[Rows] = {}, second[Rows] = {};
+    const float* weights = panel + column;
+    for (int64_t k = 0; k < depth; ++k, weights += kLine) {
+      Floats a = load(weights), b;
+      prefetch_ahead(weights);
+      if constexpr (Paired) {
+        b = (Floats)((Words)a & 0xffff0000);
+        a = (Floats)((Words)a << 16);
+      } else {
+        prefetch_ahead(weights + kHalf);
+        b = load(weights + kHalf);
+      }
+#pragma GCC unroll 16
+      for (int row = 0; row < Rows; ++row) {
+        first[row] += x[row * stride + k] * a;
+        second[row] += x[row * stride + k] * b;
+      }
+    }
+#pragma GCC unroll 16
+    for (int row = 0; row < Rows; ++row) {
+      store(products[row] + column, first[row]);
+      store(products[row] + column + kHalf, second[row]);
+    }
+  }
+}
+
+template <int Rows = kTileRows>
+constexpr auto tile_multiplier(int64_t rows, bool paired) {
+  if constexpr (Rows > 1) {
+    if (rows < Rows) return tile_multiplier<Rows - 1>(rows, paired);
+  }
+  return paired ? multiply_tile<Rows, true> : multiply_tile<Rows, false>;
+}
+
+PADDLE_BEAM_TARGET void multiply_panel(const Projection& p, const PreparedRows& x, int64_t panel) {
+  const float* weights =
+      static_cast<const float*>(p.weights) + panel * p.depth * kPanelColumns / (p.paired ? 2 : 1);
+  const int64_t width = std::min(kPanelColumns, p.columns - panel * kPanelColumns);
+  float products[kTileRows][kPanelColumns];
+  // Tiles are of even height, since a low one would wait on the latency of its few sums.
+  for (int64_t done = 0, tiles = (x.count + kTileRows - 1) / kTileRows; tiles > 0; --tiles) {
+    const int64_t rows = (x.count - done) / tiles;
+    tile_multiplier(rows, p.paired)(x.values + done * x.stride, x.stride, weights, p.depth,
+                                    products);
+    for (int64_t row = 0; row < rows; ++row, ++done) {
+      const int64_t at = (x.first + done) * p.columns + panel * kPanelColumns;
+      float* __restrict output = p.output + at;
+      if (p.residual) {
+        for (int64_t i = 0; i < width; ++i) output[i] = p.residual[at + i] + products[row][i];
+      } else if (width == kPanelColumns) {
+        std::memcpy(output, products[row], sizeof products[row]);
+      } else {
+        std::copy_n(products[row], width, output);
+      }
+    }
+  }
+}

@@ -1,0 +1,1 @@
+"""T5 on Paddle, and a translator made of it and `generate`."""

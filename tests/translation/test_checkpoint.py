@@ -1,0 +1,101 @@
+import json
+import os
+import subprocess
+import sys
+
+import ml_dtypes
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from paddle_beam import T5
+from paddle_beam.translation.checkpoint import find_model
+from tests.translation.test_t5 import logits_of_target
+from tests.translation.tiny_models import SOURCES, make_weights, write_model
+
+
+def assert_same_model(folder, other):
+    np.testing.assert_array_equal(*(logits_of_target(T5(f), SOURCES) for f in (folder, other)))
+
+
+def test_bfloat16_weights(tmp_path):
+    weights = {name: w.astype(ml_dtypes.bfloat16) for name, w in make_weights("original").items()}
+    assert_same_model(write_model(tmp_path / "a", weights=weights), write_model(tmp_path / "b"))
+
+
+def test_sharded_weights(tmp_path):
+    folder, weights = write_model(tmp_path / "a"), make_weights("original")
+    (folder / "model.safetensors").unlink()
+    shard_of = {name: f"model-{n % 2}.safetensors" for n, name in enumerate(weights)}
+    for shard in set(shard_of.values()):
+        save_file({k: w for k, w in weights.items() if shard_of[k] == shard}, folder / shard)
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shard_of}))
+    assert_same_model(folder, write_model(tmp_path / "b"))
+
+
+def test_untied_model_as_transformers_5_saves_it(tmp_path):
+    keys = {"tie_word_embeddings": True, "scale_decoder_outputs": False}
+    resaved = write_model(tmp_path / "a", "gated", **keys)
+    assert_same_model(resaved, write_model(tmp_path / "b", "gated"))
+
+
+@pytest.mark.parametrize(
+    "config, message",
+    [
+        ({"model_type": "gpt2"}, "model_type is 'gpt2'; expected 't5'"),
+        ({"feed_forward_proj": "gated-silu"}, "feed_forward_proj is 'gated-silu'"),
+        ({"d_model": "20"}, "d_model is '20'; expected int"),
+        ({"num_heads": 0}, "num_heads is 0; expected 1 or more"),
+        ({"d_ff": 36}, r"wo.weight has shape \(20, 35\); config.json calls for \(20, 36\)"),
+        ({"num_layers": 10**9}, "it has no encoder.block.2"),
+        ({"eos_token_id": 41}, "token ids past its vocab_size of 41"),
+    ],
+)
+def test_a_config_that_does_not_fit_is_refused(tmp_path, config, message):
+    with pytest.raises(ValueError, match=message):
+        T5(write_model(tmp_path, **config))
+
+
+@pytest.mark.parametrize("name", ["config.json", "tokenizer.json", "model.safetensors"])
+def test_a_cut_or_missing_file_is_named(tmp_path, name):
+    path = write_model(tmp_path) / name
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(ValueError, match=name):
+        T5(tmp_path)
+    path.unlink()
+    with pytest.raises(FileNotFoundError, match=name):
+        T5(tmp_path)
+
+
+def test_pickled_weights_are_not_read(tmp_path):
+    (write_model(tmp_path) / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
+    with pytest.raises(FileNotFoundError, match="Only safetensors weights are read"):
+        T5(tmp_path)
+
+
+def test_a_mistyped_folder_is_not_taken_for_a_download(tmp_path):
+    with pytest.raises(FileNotFoundError, match="is neither a folder nor a model"):
+        find_model(tmp_path / "absent")
+
+
+def test_without_a_network_a_cached_model_is_found_and_a_missing_one_is_explained():
+    cached = find_model("google-t5/t5-small")
+    # The port is this test's own, and is bound but not listening, so connections are refused.
+    script = """
+import os, socket
+port = socket.socket()
+port.bind(("127.0.0.1", 0))
+os.environ["HF_ENDPOINT"] = "http://127.0.0.1:%d" % port.getsockname()[1]
+from paddle_beam.translation.checkpoint import find_model
+print(find_model("google-t5/t5-small"))
+try:
+    find_model("nobody/absent")
+except OSError as error:
+    print(error)
+"""
+    env = {**os.environ, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+    output = subprocess.check_output([sys.executable, "-c", script], env=env, text=True, timeout=60)
+    found, message = output.splitlines()
+    assert found == str(cached)
+    assert "'nobody/absent' is neither a folder nor in the cache" in message
+    assert len(message) < 300
