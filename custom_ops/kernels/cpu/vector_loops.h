@@ -87,5 +87,7 @@ PADDLE_BEAM_TARGET uint32_t mask_not_below(const T* values, int64_t count, T cut
   return mask;
 }
 
+#include "kernels/cpu/exponential_loops.h"
+
 template <typename T>
-constexpr VectorRoutines<T> kRoutines{block_maxima<T>, mask_not_below<T>};
+constexpr VectorRoutines<T> kRoutines{block_maxima<T>, mask_not_below<T>, sum_exponentials<T>};

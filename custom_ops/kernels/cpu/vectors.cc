@@ -1,6 +1,8 @@
 #include "kernels/cpu/vectors.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstring>
 #include <limits>
 

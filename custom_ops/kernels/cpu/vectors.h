@@ -16,11 +16,19 @@ constexpr int64_t kMaskBits = 32;
 constexpr int64_t block_count(int64_t width) { return (width + kBlock - 1) / kBlock; }
 
 template <typename T>
+struct Exponentials {
+  T maximum;  // Never -inf: a row of -inf gives the lowest finite value.
+  T sum;      // Of exp(value - maximum). Above 0, or NaN if any value is NaN or +inf.
+};
+
+template <typename T>
 struct VectorRoutines {
   // Writes block_count(width) maxima. NaN is passed over, so a block of NaN gives -inf.
   void (*block_maxima)(const T* values, int64_t width, T* maxima);
   // Bit i is set unless values[i] < cutoff. Reads `count` values, at most kMaskBits.
   uint32_t (*mask_not_below)(const T* values, int64_t count, T cutoff);
+  // What a softmax needs, in the same pass that writes the block maxima.
+  Exponentials<T> (*sum_exponentials)(const T* values, int64_t width, T* maxima);
 };
 
 struct InstructionSet {
