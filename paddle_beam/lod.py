@@ -20,8 +20,12 @@ def make_lod_tensor(values: ArrayLike, lod: Lod) -> Any:
     offsets = _checked_offsets(lod, rows=len(array) if array.ndim else 1)
     if paddle.in_dynamic_mode():
         tensor = paddle.to_tensor(array)
-        tensor.get_tensor().set_lod(offsets)
-        return tensor
+        return set_lod(tensor, offsets) if offsets else tensor
+    if offsets and len(offsets[-1]) == 1:
+        raise ValueError(
+            f"lod is {offsets}, with a level of no sequences; expected at least one, since Paddle "
+            "feeds no such LoD. Use set_lod inside the program instead"
+        )
     feed = paddle.base.core.DenseTensor()
     feed.set(array, paddle.CPUPlace())
     feed.set_lod(offsets)
@@ -41,6 +45,7 @@ def get_lod(tensor: Any) -> list[list[int]]:
     return tensor.lod()
 
 
+@paddle.jit.not_to_static
 def set_lod(x: Tensor, lod: Lod | Tensor) -> Tensor:
     """A copy of `x` that has `lod`, eagerly or in a program. Gradients pass through.
 
@@ -49,16 +54,18 @@ def set_lod(x: Tensor, lod: Lod | Tensor) -> Tensor:
     if paddle.is_tensor(lod):
         return with_packed_lod(x, pack_lod(lod))
     levels = [
-        level.astype("int64") if paddle.is_tensor(level) else _constant(_integers(level, index))
+        level.astype("int64") if paddle.is_tensor(level) else constant(_integers(level, index))
         for index, level in enumerate(_levels(lod))
     ]
     sizes = [paddle.shape(level)[:1].astype("int64") for level in levels]
-    return with_packed_lod(x, paddle.concat([_constant([len(levels)]), *sizes, *levels]))
+    return with_packed_lod(x, paddle.concat([constant([len(levels)]), *sizes, *levels]))
 
 
 def to_nested_lists(tensor: Any) -> list[Any]:
     """Splits what `get_lod` accepts by its LoD. For a decoded result, `[source][rank][token]`."""
     lod = get_lod(tensor)
+    if not lod:
+        raise ValueError("tensor has no LoD; expected one such as beam_search_decode returns")
     is_handle = hasattr(tensor, "copy_to_cpu")
     nested = (tensor.copy_to_cpu() if is_handle else np.array(tensor)).tolist()
     for level in reversed(_checked_offsets(lod, rows=len(nested))):
@@ -80,8 +87,8 @@ def without_gradient(x: Tensor) -> Tensor:
     return x if x.stop_gradient else x.detach()
 
 
-def _constant(values: Sequence[int]) -> Tensor:
-    return paddle.to_tensor(values, dtype="int64")
+def constant(values: Sequence[int]) -> Tensor:
+    return paddle.assign(np.array(values, "int64"))
 
 
 def _levels(lod: Any) -> Any:

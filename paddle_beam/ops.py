@@ -1,24 +1,26 @@
 """fluid's beam search operators, eagerly and in static programs."""
 
-import operator
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import paddle
 
-from paddle_beam.lod import Tensor, pack_lod, set_lod, with_packed_lod, without_gradient
+from paddle_beam.lod import Tensor, constant, pack_lod, set_lod, with_packed_lod, without_gradient
 from paddle_beam.native import call_operator
+from paddle_beam.native.operators import zeros_like_array
 
-_INT64_RANGE = range(-(2**63), 2**63)
+_MOST_EXACT = 2**53  # Paddle passes the value of a constant through a double.
 _PADDING = -1
 
 
+@paddle.jit.not_to_static
 def start_beams(batch_size: Tensor, start_id: int, dtype: str = "float32") -> tuple[Tensor, Tensor]:
     """The `(ids, scores)` that a search starts from: one prefix for each source, scoring 0.
 
     `batch_size` is an int or, when known only at run time, a tensor such as `paddle.shape(x)[0]`.
     """
-    start_id = _integer("start_id", start_id)
+    start_id = _integer("start_id", start_id, -_MOST_EXACT, _MOST_EXACT)
     if _dtype_name(dtype) not in ("float32", "float64"):
         raise ValueError(f"dtype is {dtype}; expected float32 or float64")
     if not paddle.is_tensor(batch_size):
@@ -31,10 +33,13 @@ def start_beams(batch_size: Tensor, start_id: int, dtype: str = "float32") -> tu
             f"{list(batch_size.shape)}; expected one integer, such as paddle.shape(x)[0]"
         )
     offsets = paddle.arange(count + 1, dtype="int64")
-    ids = set_lod(paddle.full([count, 1], start_id, "int64"), [offsets, offsets])
+    # In a program, paddle.full would round the id to a float32.
+    ids = paddle.zeros([count, 1], "int64") + constant([start_id])
+    ids = set_lod(ids, [offsets, offsets])
     return ids, with_packed_lod(paddle.zeros([count, 1], dtype), pack_lod(ids))
 
 
+@paddle.jit.not_to_static
 def beam_search(
     pre_ids: Tensor,
     pre_scores: Tensor,
@@ -82,6 +87,7 @@ def beam_search(
     return tuple(outputs if return_parent_idx else outputs[:2])
 
 
+@paddle.jit.not_to_static
 def beam_search_decode(
     ids: Sequence[Tensor] | Tensor,
     scores: Sequence[Tensor] | Tensor,
@@ -144,9 +150,15 @@ def _history_of_arrays(ids: Tensor, scores: Tensor) -> Tensor:
     steps = lengths.min(keepdim=True)
     records = write(lengths, _counter(0))
     padded = paddle.tensor.create_array("int64")
+    # array_write may leave a step of no rows without memory, and reading that one raises.
+    readable = zeros_like_array(ids)
 
     def record_next(step: Tensor, longest: Tensor) -> list[Tensor]:
-        record = _record(read(ids, step), read(scores, step))
+        record = paddle.static.nn.cond(
+            paddle.numel(read(readable, step)) > 0,
+            lambda: _record(read(ids, step), read(scores, step)),
+            lambda: paddle.zeros([2], "int64"),
+        )
         write(record, step + 1, records)
         return [step + 1, paddle.maximum(longest, paddle.numel(record))]
 
@@ -183,13 +195,12 @@ def _input(name: str, value: Any) -> Tensor:
     return without_gradient(value)
 
 
-def _integer(name: str, value: Any, least: int = _INT64_RANGE.start) -> int:
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} is {value!r}; expected an integer") from None
-    if number not in _INT64_RANGE:
-        raise ValueError(f"{name} is {number}; expected an integer that fits in 64 bits")
+def _integer(name: str, value: Any, least: int = -(2**63), most: int = 2**63 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} is {value!r}; expected an integer")
+    number = int(value)
+    if number > most:
+        raise ValueError(f"{name} is {number}; expected at most {most}")
     if number < least:
         raise ValueError(f"{name} is {number}; expected at least {least}")
     return number

@@ -32,7 +32,11 @@ Tensors reporting_as(const char* function, const Body& body) {
   }
 }
 
-inline std::string shape_text(const Tensor& tensor) { return "[" + tensor.dims().to_str() + "]"; }
+inline std::string shape_text(const Tensor& tensor) {
+  std::string sizes;
+  for (int64_t size : tensor.shape()) sizes += (sizes.empty() ? "" : ", ") + std::to_string(size);
+  return "[" + sizes + "]";
+}
 
 inline void expect_dtype(const Tensor& tensor, const char* name, DataType expected) {
   if (tensor.dtype() != expected) refuse(name, " is ", tensor.dtype(), "; expected ", expected);

@@ -70,6 +70,11 @@ std::vector<Step> read_steps(const int64_t* cursor, int64_t size) {
     const int64_t rows = *cursor++;
     const Lod lod = unpack_lod(cursor, end);
     if (rows < 0 || rows > (end - cursor) / 2) refuse("the history ends inside ", name);
+    if (rows == 0 && lod.empty()) {
+      const size_t offsets = steps.empty() ? 1 : steps.back().source_offsets.size();
+      steps.push_back({0, cursor, cursor, std::vector<int64_t>(offsets), {}});
+      continue;
+    }
     if (lod.empty()) {
       refuse(name, " has no LoD; expected what start_beams or beam_search returned, unchanged");
     }
@@ -103,6 +108,8 @@ void append_hypothesis(const std::vector<Step>& steps, size_t last, int64_t row,
 template <typename T>
 std::vector<int64_t> record_step(const int64_t* ids, const T* scores, int64_t rows,
                                  const Lod& lod) {
+  // Writing a step of no rows to a tensor array may replace the LoD alone, and leave old rows.
+  if (!lod.empty() && !lod.back().empty() && lod.back().back() == 0) rows = 0;
   std::vector<int64_t> record{rows};
   pack_lod(lod, record);
   record.insert(record.end(), ids, ids + rows);

@@ -4,7 +4,7 @@
 // history: [steps in ids, steps in scores], then one record for each step. A record is
 // [rows, packed LoD..., ids..., the bits of each score as a double...]. It is never empty, which
 // keeps it clear of Paddle's faults with zero-row tensors. Any number of -1 may come before a
-// record.
+// record. A step with no rows needs no LoD, so [0, 0] can stand for it.
 #pragma once
 
 #include <cstdint>

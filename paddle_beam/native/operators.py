@@ -58,3 +58,8 @@ def call_operator(name: str, *inputs_then_attributes: Any) -> list[Any]:
             "mode, which is itself broken. Unset FLAGS_enable_pir_api."
         )
     return paddle._C_ops._run_custom_op(name, *inputs_then_attributes)
+
+
+def zeros_like_array(array: Any) -> Any:
+    """A tensor array whose entries have the shapes of those of `array`."""
+    return paddle._C_ops.create_array_like(array, 0.0)
