@@ -34,8 +34,3 @@ def normal(count: int, seed: int) -> Value:
     kept = paddle.nonzero(paddle.logical_and(squares <= 1, squares > 0).flatten()).flatten()
     numbers = points.flip(1) * (-2 * squares.log() / squares).sqrt()
     return numbers.gather(kept).flatten()[:count]
-
-
-def truncated_normal(count: int, seed: int) -> Value:
-    """`count` standard normal numbers within two deviations, by inverting the distribution."""
-    return math.sqrt(2) * paddle.erfinv((2 * uniform(count, seed) - 1) * math.erf(math.sqrt(2)))

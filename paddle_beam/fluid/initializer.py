@@ -60,6 +60,10 @@ class NumpyArrayInitializer(Initializer):
         return paddle._C_ops.assign_value(var.shape, exact, values, paddle.CPUPlace()).astype(var.dtype)
 
 
+def _fractions(shape: list[int]) -> Value:
+    return paddle.uniform(shape, min=0.0, max=1.0)  # paddle.rand logs a warning in static mode.
+
+
 class _RandomInitializer(Initializer):
     def __init__(self, seed: int) -> None:
         self._seed = int(seed)
@@ -73,7 +77,7 @@ class _RandomInitializer(Initializer):
         return numbers.astype(var.dtype)
 
     def _uniform(self, var: Any, low: float, high: float) -> Value:
-        return self._draw(var, _seeded_random.uniform, paddle.rand).scale(high - low, low)
+        return self._draw(var, _seeded_random.uniform, _fractions).scale(high - low, low)
 
     def _normal(self, var: Any, mean: float, deviation: float) -> Value:
         return self._draw(var, _seeded_random.normal, paddle.randn).scale(deviation, mean)
@@ -133,11 +137,9 @@ class TruncatedNormalInitializer(NormalInitializer):
     """Draw as `Normal` does, but within two standard deviations of `loc`."""
 
     def forward(self, var: Any, block: Any = None) -> Value:
-        def unseeded(shape: list[int]) -> Value:
-            return paddle.nn.initializer.TruncatedNormal()(var, block)
-
-        numbers = self._draw(var, _seeded_random.truncated_normal, unseeded)
-        return numbers.scale(self._deviation, self._mean)
+        reach = math.erf(math.sqrt(2))
+        numbers = paddle.erfinv(self._uniform(var, -reach, reach))
+        return numbers.scale(math.sqrt(2) * self._deviation, self._mean)
 
 
 class XavierInitializer(_RandomInitializer):

@@ -4,6 +4,7 @@
 from types import ModuleType
 
 from paddle_beam.fluid.layers import utils
+from paddle_beam.fluid.layers.learning_rate_scheduler import *
 from paddle_beam.fluid.layers.variables import *
 
 __all__ = sorted(
