@@ -1,0 +1,144 @@
+"""Inference models: a pruned program in Paddle 3's JSON format, beside fluid's tensor files."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import paddle
+from paddle.base.core import deserialize_pir_program, serialize_pir_program
+
+from paddle_beam.fluid import _pir
+from paddle_beam.fluid._checkpoints import folder
+from paddle_beam.fluid._checkpoints.variables import (
+    PathLike,
+    get_values,
+    is_persistable,
+    read_values,
+    set_values,
+    write_values,
+)
+from paddle_beam.fluid._lod import Lod
+from paddle_beam.fluid._prepare import for_export, inputs_of
+from paddle_beam.fluid._variable import Variable, as_variable
+from paddle_beam.fluid.framework import Program, default_main_program, program_guard
+from paddle_beam.lod import pack_lod
+from paddle_beam.native import load_operators
+
+# On each input and output: what fluid declared about it and PIR has no place for.
+_LOD_LEVEL, _CHECKS_FEED = "fluid_lod_level", "fluid_checks_feed"
+
+
+def save_inference_model(
+    dirname: PathLike,
+    feeded_var_names: str | Sequence[str],
+    target_vars: Variable | Sequence[Variable],
+    executor: Any,
+    main_program: Program | None = None,
+    model_filename: str | None = None,
+    params_filename: str | None = None,
+    export_for_deployment: bool = True,
+    program_only: bool = False,
+) -> list[str]:
+    """Save what computes `target_vars` from the feeds, and return the names of its outputs.
+
+    The program's file is `model_filename`, or `__model__`, with `.json` added: that ending is how
+    `paddle.inference` knows the format.
+    """
+    if not export_for_deployment:
+        raise NotImplementedError(
+            "export_for_deployment=False is not supported: use save_persistables to resume training"
+        )
+    names = [feeded_var_names] if isinstance(feeded_var_names, str) else list(feeded_var_names)
+    targets = list(target_vars) if isinstance(target_vars, list | tuple) else [target_vars]
+    if not targets or not all(isinstance(name, str) for name in names):
+        raise ValueError("feeded_var_names must be names, and target_vars at least one variable")
+    program = default_main_program() if main_program is None else main_program
+    exported, feeds, outputs = for_export(program, names, targets)
+    block = exported.global_block()
+    if any(op.name().startswith("py_func") for op in _pir.walk(block)):
+        raise ValueError("a program that calls py_func cannot be saved: use save_params")
+
+    for name, feed in zip(names[::-1], feeds[::-1], strict=True):
+        declared, op = program.global_block().var(name), feed.get_defining_op()
+        op.set_int_attr(_LOD_LEVEL, declared.lod_level)
+        op.set_bool_attr(_CHECKS_FEED, declared._checks_feed)
+        if op is not block.front():  # The order of the inputs is the order of their operators.
+            op.move_before(block.front())
+    output_names = [f"save_infer_model/scale_{index}" for index in range(len(outputs))]
+    with program_guard(exported), _pir.building(block):
+        for index, (target, output) in enumerate(zip(targets, outputs, strict=True)):
+            paddle._C_ops.fetch(output, output_names[index], index).persistable = True
+            block.back().set_int_attr(_LOD_LEVEL, getattr(target, "lod_level", 0))
+
+    arrays = {} if program_only else get_values(_stored(exported))
+    with folder.saving(dirname) as draft:
+        path = draft.file(_json_name(model_filename))
+        serialize_pir_program(exported, str(path), True, False, True)
+        _check_whole(path)  # Paddle does not report a write that failed.
+        if not program_only:
+            write_values(draft, arrays, params_filename and Path(params_filename).name)
+    return output_names
+
+
+def load_inference_model(
+    dirname: PathLike,
+    executor: Any,
+    model_filename: str | None = None,
+    params_filename: str | None = None,
+    pserver_endpoints: None = None,
+) -> list[Any]:
+    """Return the saved program, the names of its feeds, and its outputs."""
+    if pserver_endpoints or dirname is None:
+        raise NotImplementedError("a model loads from a folder only: give dirname and no pserver")
+    with folder.reading(dirname) as saved:
+        path = saved.file(_json_name(model_filename))
+        old = saved.file(Path(model_filename or "__model__").name)
+        if not path.is_file() and old.is_file():
+            raise ValueError(
+                f"{old} is a program that Paddle 1.x saved, which Paddle 3's executor cannot run. "
+                "Its weights do load: build the network with its Python code, and call "
+                f"fluid.io.load_params(executor, {str(dirname)!r}, filename={params_filename!r}); "
+                "then save_inference_model converts it. Or run it as it is in paddle.inference"
+            )
+        _check_whole(path)
+        load_operators()
+        program = Program()
+        try:
+            deserialize_pir_program(str(path), program)
+        except (RuntimeError, ValueError, IndexError) as error:
+            raise ValueError(f"Paddle cannot read the program in {path}: {error}") from error
+        filename = params_filename and Path(params_filename).name
+        set_values(read_values(saved, _stored(program), filename), executor)
+    return [program, list(inputs_of(program)), _restore_variables(program)]
+
+
+def _json_name(model_filename: str | None) -> str:
+    return Path(model_filename or "__model__").name.removesuffix(".json") + ".json"
+
+
+def _check_whole(path: Path) -> None:
+    try:
+        json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the program in {path} is cut off or damaged: {error}") from None
+
+
+def _stored(program: Program) -> list[Variable]:
+    return list(filter(is_persistable, program.global_block().vars.values()))
+
+
+def _restore_variables(program: Program) -> list[Variable]:
+    """Declare the inputs as they were, and turn the fetch operators into the outputs."""
+    block, outputs = program.global_block(), []
+    with program_guard(program), _pir.building(block):
+        for value in inputs_of(program).values():
+            attributes, variable = value.get_defining_op().attrs(), as_variable(value)
+            variable._lod = Lod(pack_lod(value), attributes.get(_LOD_LEVEL, 0))
+            variable._checks_feed = attributes.get(_CHECKS_FEED, False)
+        for op in [op for op in block.ops if op.name() == "pd_op.fetch"]:
+            attributes, value = op.attrs(), op.operand_source(0)
+            lod = Lod(pack_lod(value), attributes.get(_LOD_LEVEL, 0))
+            outputs.append(Variable(value, attributes["name"], lod))
+            op.erase()
+    return outputs

@@ -1,0 +1,67 @@
+"""Checkpoints, inference models and readers."""
+
+from paddle import batch
+from paddle.reader import (
+    ComposeNotAligned,
+    buffered,
+    cache,
+    chain,
+    compose,
+    firstn,
+    map_readers,
+    multiprocess_reader,
+    shuffle,
+    xmap_readers,
+)
+
+from paddle_beam.fluid._checkpoints.inference import load_inference_model, save_inference_model
+from paddle_beam.fluid._checkpoints.program_state import (
+    load,
+    load_program_state,
+    save,
+    set_program_state,
+)
+from paddle_beam.fluid._checkpoints.variables import (
+    get_program_parameter,
+    get_program_persistable_vars,
+    is_parameter,
+    is_persistable,
+    load_params,
+    load_persistables,
+    load_vars,
+    save_params,
+    save_persistables,
+    save_vars,
+)
+from paddle_beam.fluid.reader import DataLoader
+
+__all__ = [
+    "ComposeNotAligned",
+    "DataLoader",
+    "batch",
+    "buffered",
+    "cache",
+    "chain",
+    "compose",
+    "firstn",
+    "get_program_parameter",
+    "get_program_persistable_vars",
+    "is_parameter",
+    "is_persistable",
+    "load",
+    "load_inference_model",
+    "load_params",
+    "load_persistables",
+    "load_program_state",
+    "load_vars",
+    "map_readers",
+    "multiprocess_reader",
+    "save",
+    "save_inference_model",
+    "save_params",
+    "save_persistables",
+    "save_vars",
+    "set_program_state",
+    "shuffle",
+    "xmap_readers",
+]
