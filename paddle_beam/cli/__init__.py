@@ -15,7 +15,9 @@ from paddle_beam import __version__
 
 COMMANDS: list[str] = [
     "build",
+    "check",
     "info",
+    "run",
 ]
 
 

@@ -10,19 +10,26 @@ if not paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"]:
 paddle.enable_static()
 
 from paddle_beam.fluid import (
+    _missing,
     _operators,
     backward,
+    clip,
     core,
+    data_feeder,
     executor,
     framework,
     initializer,
+    io,
     layers,
     lod_tensor,
+    optimizer,
     param_attr,
+    reader,
     regularizer,
     unique_name,
 )
 from paddle_beam.fluid.core import CPUPlace, CUDAPinnedPlace, CUDAPlace, LoDTensor, Scope
+from paddle_beam.fluid.data_feeder import DataFeeder
 from paddle_beam.fluid.executor import Executor, global_scope, scope_guard
 from paddle_beam.fluid.framework import (
     Program,
@@ -36,10 +43,12 @@ from paddle_beam.fluid.framework import (
     name_scope,
     program_guard,
 )
+from paddle_beam.fluid.io import load, load_program_state, save, set_program_state
 from paddle_beam.fluid.layers.variables import checked_data as data
 from paddle_beam.fluid.lod_tensor import create_lod_tensor, create_random_int_lodtensor
 from paddle_beam.fluid.param_attr import ParamAttr
 
 _operators.install()
+_missing.install()
 
 __all__ = [name for name in globals() if not name.startswith("_") and name != "paddle"]

@@ -1,0 +1,61 @@
+"""List the fluid names in old code that paddle_beam.fluid lacks, without running the code."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="a Python file, or a folder of them"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    files = list(dict.fromkeys(file for path in args.paths for file in _python_files(path)))
+
+    from paddle_beam.fluid._missing import advice
+    from paddle_beam.fluid._source_check import find_missing_names
+
+    missing = unread = 0
+    for file in files:
+        try:
+            found = find_missing_names(file.read_bytes())
+        except (OSError, ValueError) as error:
+            print(f"{file}: not checked: {error}", file=sys.stderr)
+            unread += 1
+            continue
+        for line, name in found:
+            print(f"{file}:{line}: fluid.{name}: {advice(name)}")
+        missing += len(found)
+    summary = f"files checked: {len(files) - unread} of {len(files)}; missing names: {missing}"
+    print(summary, file=sys.stderr)
+    return 1 if missing else 2 if unread else 0
+
+
+def _python_files(path: Path) -> list[Path]:
+    if not path.exists():
+        raise FileNotFoundError(f"there is no file or folder {str(path)!r}")
+    if path.suffix == ".ipynb":
+        raise ValueError(f"{path} is a notebook: first run `jupyter nbconvert --to script` on it")
+    files = list(_walk(path)) if path.is_dir() else [path]
+    if not files:
+        raise ValueError(f"there is no .py file under {str(path)!r}")
+    return files
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    """Leave out hidden files and installed packages, which may hold the old Paddle itself."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    for folder, subfolders, names in os.walk(root, onerror=fail):
+        subfolders[:] = sorted(
+            name for name in subfolders if not name.startswith(".") and name != "site-packages"
+        )
+        for name in sorted(names):
+            if name.endswith(".py") and not name.startswith("."):
+                yield Path(folder, name)
