@@ -63,6 +63,9 @@ class PretrainedTokenizer(Pretrained):
             tokens += [piece] if is_whole else self._tokenize(piece)
         return tokens
 
+    def _text_to_ids(self, text: str, text_options: dict[str, Any]) -> list[int]:
+        return self.convert_tokens_to_ids(self.tokenize(text, **text_options))
+
     def get_offset_mapping(self, text: str, **kwargs: Any) -> list[Span]:
         """For each token of `tokenize(text)`, the characters that it touches, less whitespace.
 
@@ -95,10 +98,13 @@ class PretrainedTokenizer(Pretrained):
         max_length: int | None = None,
         stride: int = 0,
         is_split_into_words: bool | str = False,
+        padding: bool | str = False,
+        truncation: bool | str | None = False,
         **kwargs: Any,
     ) -> Any:
         """Encode a text, a pair or a batch of either. docs/tokenizer.md lists the keywords."""
         kwargs.update(max_length=max_length, stride=stride, is_split_into_words=is_split_into_words)
+        kwargs.update(padding=padding, truncation=truncation)
         text, text_pair = as_lists(text), as_lists(text_pair)
         is_batch = isinstance(text, (list, tuple))
         if is_batch and is_split_into_words and text:
@@ -113,12 +119,22 @@ class PretrainedTokenizer(Pretrained):
             raise TypeError(f"text is a batch, but text_pair is {describe(text_pair)}")
         if len(text) != len(text_pair):
             raise ValueError(f"text has {len(text)} examples, but text_pair has {len(text_pair)}")
+        if any(second is None for second in text_pair):
+            raise ValueError("text_pair must hold a text for each example, got None")
         return self.batch_encode(list(zip(text, text_pair, strict=True)), **kwargs)
 
     def encode(
-        self, text: Any, text_pair: Any = None, add_special_tokens: bool = True, **kwargs: Any
+        self,
+        text: Any,
+        text_pair: Any = None,
+        add_special_tokens: bool = True,
+        padding: bool | str = False,
+        truncation: bool | str | None = False,
+        max_length: int | None = None,
+        **kwargs: Any,
     ) -> BatchEncoding:
         """Encode one text or pair. Each is a string, or a list of words, of tokens or of ids."""
+        kwargs.update(padding=padding, truncation=truncation, max_length=max_length)
         options = self._options({**kwargs, "add_special_tokens": add_special_tokens})
         [row] = RowBuilder(self, options, windowed=False).rows(text, text_pair, 0)
         self._finish([row], options)
@@ -129,10 +145,18 @@ class PretrainedTokenizer(Pretrained):
         return BatchEncoding(row)
 
     def batch_encode(
-        self, batch_text_or_text_pairs: Iterable[Any], max_length: int | None = None, **kwargs: Any
+        self,
+        batch_text_or_text_pairs: Iterable[Any],
+        max_length: int | None = None,
+        stride: int = 0,
+        is_split_into_words: bool | str = False,
+        padding: bool | str = False,
+        truncation: bool | str | None = False,
+        **kwargs: Any,
     ) -> Any:
         """Encode texts or pairs. With a `stride`, each second text is cut into windows."""
-        options = self._options({**kwargs, "max_length": max_length})
+        kwargs.update(max_length=max_length, stride=stride, is_split_into_words=is_split_into_words)
+        options = self._options({**kwargs, "padding": padding, "truncation": truncation})
         batch = as_lists(batch_text_or_text_pairs)
         if isinstance(batch, (str, bytes, Mapping)) or not isinstance(batch, Iterable):
             raise ValueError(f"a batch must be a list of texts or pairs, got {describe(batch)}")

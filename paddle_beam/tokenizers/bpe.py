@@ -1,14 +1,14 @@
-"""Byte-level byte-pair encoding: text to tokens, and tokens back to bytes and positions."""
+"""Byte-level byte-pair encoding: text to ids, and tokens back to bytes and positions."""
 
-import re
-from collections.abc import Iterator, Sequence
-from functools import reduce
+from codecs import charmap_decode
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from heapq import heapify, heappop, heappush
-from itertools import count, repeat
-from operator import iadd
+from itertools import count, pairwise
+from operator import itemgetter
 from typing import Any
 
-import regex
+from .words import split_words
 
 Merge = tuple[str, str]
 
@@ -16,12 +16,8 @@ CACHE_ENTRIES = 1 << 16
 # Longer words are merged through a heap and are not cached, which bounds the cache's bytes too.
 SHORT_WORD_BYTES = 48
 
-_WORD = r"'(?:[stmd]|re|ve|ll)| ?[{L}]+| ?[{N}]+| ?[^\s{L}{N}]+|\s+(?!\S)|\s+"
-_find_words = regex.compile(_WORD.format(L=r"\p{L}", N=r"\p{N}")).findall
-# The standard engine has no Unicode properties, but splits ASCII about twice as fast.
-_find_ascii_words = re.compile(_WORD.format(L="A-Za-z", N="0-9"), re.ASCII).findall
-
 _NO_MERGE = (1 << 30) - 1
+_ABSORBED = -1
 
 
 def _spell_bytes() -> str:
@@ -55,56 +51,108 @@ def token_spans(text: str, tokens: Sequence[str]) -> Iterator[tuple[int, int]]:
         yield owners[start], owners[end - 1] + 1
 
 
-class BytePairEncoder(dict[str, tuple[str, ...]]):
-    """Maps a word to its tokens, remembering recent words.
+def _self_merging_tokens(merges: Sequence[Merge]) -> Iterable[str]:
+    """Tokens whose own bytes are sure to merge into them and nothing else.
+
+    That holds for a merge's result if it holds for both halves, and no merge across the seam
+    comes first. So undo the merges that touch the seam, latest first, and look across it.
+    """
+    made = dict.fromkeys(BYTE_LETTERS, (-1, "", ""))
+    ranks = {merge: rank for rank, merge in enumerate(merges)}
+    rank_of = ranks.get
+    for (left, right), rank in sorted(ranks.items(), key=itemgetter(1)):
+        left_origin, right_origin = made.get(left), made.get(right)
+        if left_origin is None or right_origin is None:
+            continue
+        token, origin = left + right, (rank, left, right)
+        while True:
+            if left_origin[0] > right_origin[0]:
+                limit, _, left = left_origin
+                left_origin = made[left]
+            elif right_origin[0] >= 0:
+                limit, right, _ = right_origin
+                limit += 1  # At equal rank the leftmost merge goes first.
+                right_origin = made[right]
+            else:
+                made[token] = origin
+                break
+            if rank_of((left, right), _NO_MERGE) < limit:
+                break
+    return made
+
+
+class BytePairEncoder(dict[str, Sequence[int]]):
+    """Maps a word to its ids, remembering recent words.
 
     It is a dict so that a known word costs no Python call. Threads need no lock: an entry never
     changes, and one that is lost is worked out again.
     """
 
-    def __init__(self, merges: Sequence[Merge]) -> None:
-        self.merges = merges
-        self._ranks = {merge: rank for rank, merge in enumerate(merges)}
-        self._merged = [left + right for left, right in merges]
+    def __init__(self, vocab: Mapping[str, int], merges: Sequence[Merge]) -> None:
+        self.vocab, self.merges = vocab, merges
+        # A byte that the vocabulary lacks gets an id past its end, so that it can still be spelt.
+        self.missing_bytes = [letter for letter in BYTE_LETTERS if letter not in vocab]
+        ids = {**vocab, **dict(zip(self.missing_bytes, count(max(vocab.values()) + 1)))}
+        self.tokens = {index: token for token, index in ids.items()}
+        self._byte_ids = [ids[letter] for letter in BYTE_LETTERS]
+        self._merged = [ids[left + right] for left, right in merges]
+        # _ranks[left][right]. Small tables of integers beat one table of pairs on a cold cache.
+        ranks: dict[int, dict[int, int]] = defaultdict(dict)
+        for rank, (left, right) in enumerate(merges):
+            ranks[ids[left]][ids[right]] = rank
+        no_merges: dict[int, int] = {}
+        self._ranks = dict.fromkeys(self.tokens, no_merges) | ranks
+        self._unsplit = {token: ids[token] for token in _self_merging_tokens(merges)}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.merges,)
+        return type(self), (self.vocab, self.merges)
+
+    def encode(self, text: str) -> list[int]:
+        ids: list[int] = []
+        for word_ids in map(self.__getitem__, split_words(text)):
+            ids += word_ids
+        return ids
 
     def tokenize(self, text: str) -> list[str]:
-        words = _find_ascii_words(text) if text.isascii() else _find_words(text)
-        return reduce(iadd, map(self.__getitem__, words), [])
+        return list(map(self.tokens.__getitem__, self.encode(text)))
 
-    def __missing__(self, word: str) -> tuple[str, ...]:
-        parts = [BYTE_LETTERS[byte] for byte in word.encode()]
-        # ranks[i] is the rank of the merge of parts[i] with the part after it.
-        ranks = list(map(self._ranks.get, zip(parts, parts[1:], strict=False), repeat(_NO_MERGE)))
-        ranks.append(_NO_MERGE)
-        if len(parts) > SHORT_WORD_BYTES:
-            return self._merge_by_heap(parts, ranks)
+    def __missing__(self, word: str) -> Sequence[int]:
+        data = word.encode()
+        if len(data) > SHORT_WORD_BYTES:
+            return self._merge_by_heap(data)
         if len(self) >= CACHE_ENTRIES:
             self.clear()
-        tokens = self[word] = self._merge_by_scan(parts, ranks)
-        return tokens
+        # Most words of English are one token, and need no merging.
+        index = self._unsplit.get(charmap_decode(data, "strict", BYTE_LETTERS)[0])
+        ids = self[word] = self._merge_by_scan(data) if index is None else (index,)
+        return ids
 
-    def _merge_by_scan(self, parts: list[str], ranks: list[int]) -> tuple[str, ...]:
+    def _start(self, data: bytes) -> tuple[list[int], list[int]]:
+        """The parts, and for each the rank of its merge with the next."""
+        table, parts = self._ranks, list(map(self._byte_ids.__getitem__, data))
+        ranks = [table[left].get(right, _NO_MERGE) for left, right in pairwise(parts)]
+        ranks.append(_NO_MERGE)
+        return parts, ranks
+
+    def _merge_by_scan(self, data: bytes) -> Sequence[int]:
         """Quadratic, but the scans run in C, which beats a heap on ordinary words."""
-        rank_of, merged = self._ranks.get, self._merged
-        last = len(parts) - 1
+        parts, ranks = self._start(data)
+        table, merged, last = self._ranks, self._merged, len(parts) - 1
         while (rank := min(ranks)) != _NO_MERGE:
             at = ranks.index(rank)
             del parts[at], ranks[at]
-            token = parts[at] = merged[rank]
+            part = parts[at] = merged[rank]
             last -= 1
             if at:
-                ranks[at - 1] = rank_of((parts[at - 1], token), _NO_MERGE)
+                ranks[at - 1] = table[parts[at - 1]].get(part, _NO_MERGE)
             if at < last:
-                ranks[at] = rank_of((token, parts[at + 1]), _NO_MERGE)
+                ranks[at] = table[part].get(parts[at + 1], _NO_MERGE)
         return tuple(parts)
 
-    def _merge_by_heap(self, parts: list[str], ranks: list[int]) -> tuple[str, ...]:
+    def _merge_by_heap(self, data: bytes) -> Sequence[int]:
         """O(n log n): a linked list of parts, and a heap ordered by rank and then position."""
-        rank_of, merged = self._ranks.get, self._merged
-        size = len(parts)
+        parts, ranks = self._start(data)
+        table, merged, size = self._ranks, self._merged, len(parts)
         before, after = list(range(-1, size)), list(range(1, size + 1))
         heap = [rank * size + at for at, rank in enumerate(ranks) if rank != _NO_MERGE]
         heapify(heap)
@@ -113,17 +161,17 @@ class BytePairEncoder(dict[str, tuple[str, ...]]):
             if ranks[at] != rank:  # One of the two parts has merged since this entry was made.
                 continue
             absorbed = after[at]
-            parts[absorbed], ranks[absorbed], ranks[at] = "", _NO_MERGE, _NO_MERGE
-            token = parts[at] = merged[rank]
+            parts[absorbed], ranks[absorbed], ranks[at] = _ABSORBED, _NO_MERGE, _NO_MERGE
+            part = parts[at] = merged[rank]
             left = before[at]
             right = after[at] = after[absorbed]
             before[right] = at
             if left >= 0:
-                rank = ranks[left] = rank_of((parts[left], token), _NO_MERGE)
+                rank = ranks[left] = table[parts[left]].get(part, _NO_MERGE)
                 if rank != _NO_MERGE:
                     heappush(heap, rank * size + left)
             if right < size:
-                rank = ranks[at] = rank_of((token, parts[right]), _NO_MERGE)
+                rank = ranks[at] = table[part].get(parts[right], _NO_MERGE)
                 if rank != _NO_MERGE:
                     heappush(heap, rank * size + at)
-        return tuple(filter(None, parts))
+        return [part for part in parts if part != _ABSORBED]

@@ -62,20 +62,17 @@ def _check_vocab(vocab: dict[str, Any], path: PathLike) -> None:
 def _parse_merges(entries: Sequence[Any], vocab: dict[str, int], where: str) -> list[Merge]:
     merges: list[Merge] = []
     for number, entry in enumerate(entries, 1):
-        match entry.split() if isinstance(entry, str) else entry:
-            case []:
-                pass
-            case [first, *_] if not merges and str(first).startswith(_HEADER):
-                pass
-            case [str(left), str(right)]:
-                for token in (left, right, left + right):
-                    if token not in vocab:
-                        raise ValueError(
-                            f"{where} {number}: merging {left!r} and {right!r} needs the token "
-                            f"{token!r}, which the vocabulary lacks; check that both files are "
-                            "whole and come from one model"
-                        )
-                merges.append((left, right))
-            case _:
-                raise ValueError(f"{where} {number}: expected two tokens, got {describe(entry)}")
+        pair = entry.split() if isinstance(entry, str) else entry
+        if pair == [] or (not merges and str(entry).lstrip().startswith(_HEADER)):
+            continue
+        if type(pair) is not list or len(pair) != 2 or not type(pair[0]) is type(pair[1]) is str:
+            raise ValueError(f"{where} {number}: expected two tokens, got {describe(entry)}")
+        left, right = pair
+        for token in (left, right, left + right):
+            if token not in vocab:
+                raise ValueError(
+                    f"{where} {number}: merging {left!r} and {right!r} needs the token {token!r}, "
+                    "which the vocabulary lacks; check that both files are whole and of one model"
+                )
+        merges.append((left, right))
     return merges

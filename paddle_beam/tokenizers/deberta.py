@@ -14,6 +14,8 @@ from .rows import Span
 from .vocabulary import ROLES
 from .whole_tokens import WholeToken
 
+_TOKEN_STEPS = ("tokenize", "_tokenize", "convert_tokens_to_ids", "_convert_token_to_id")
+
 
 class DebertaTokenizer(PretrainedTokenizer):
     """Byte-level BPE with the interface of PaddleNLP's class of this name.
@@ -62,9 +64,12 @@ class DebertaTokenizer(PretrainedTokenizer):
         self.add_prefix_space = add_prefix_space
         self.add_bos_token = add_bos_token
         self._ids, merges = read_bpe(vocab_file, merges_file)
-        self._tokens = {index: token for token, index in self._ids.items()}
-        self._id_limit = max(self._tokens) + 1
-        self._encoder = BytePairEncoder(merges)
+        self._id_limit = max(self._ids.values()) + 1
+        self._encoder = BytePairEncoder(self._ids, merges)
+        # Text goes straight to ids, unless a byte is unknown or a subclass wants to see tokens.
+        self._skips_tokens = not self._encoder.missing_bytes and all(
+            getattr(type(self), name) is getattr(DebertaTokenizer, name) for name in _TOKEN_STEPS
+        )
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -90,7 +95,7 @@ class DebertaTokenizer(PretrainedTokenizer):
         return self._ids.get(token)
 
     def _convert_id_to_token(self, index: int) -> str | None:
-        return self._tokens.get(index)
+        return self._encoder.tokens.get(index)
 
     def _tokenize(self, text: str) -> list[str]:
         return self._encoder.tokenize(text)
@@ -101,13 +106,13 @@ class DebertaTokenizer(PretrainedTokenizer):
     def get_vocab(self) -> dict[str, int]:
         return self._ids | self.get_added_vocab()
 
-    def convert_tokens_to_ids(self, tokens: str | Iterable[str] | None) -> Any:
-        if not isinstance(tokens, list):
-            return super().convert_tokens_to_ids(tokens)
-        try:  # Nearly always every token is in the files, and this loop runs in C.
-            return list(map(self._ids.__getitem__, tokens))
-        except (KeyError, TypeError):
-            return super().convert_tokens_to_ids(tokens)
+    def _text_to_ids(self, text: str, text_options: dict[str, Any]) -> list[int]:
+        if not self._skips_tokens:
+            return super()._text_to_ids(text, text_options)
+        ids: list[int] = []
+        for _, piece, is_whole in self._whole.split(self._prepare(text, text_options)):
+            ids += [self._id_or_unknown(piece)] if is_whole else self._encoder.encode(piece)
+        return ids
 
     def prepare_for_tokenization(
         self,

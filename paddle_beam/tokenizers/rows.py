@@ -1,7 +1,8 @@
 """Turns one example, a text or a pair, into the unpadded rows of a model's input."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from .checks import as_ids, as_lists, describe
 from .options import Options
@@ -14,7 +15,8 @@ Row = dict[str, Any]
 Span = tuple[int, int]
 
 
-class _Text(NamedTuple):
+@dataclass(slots=True)
+class _Text:
     ids: list[int]
     spans: list[Span]  # Empty unless offsets are wanted.
 
@@ -33,13 +35,12 @@ class RowBuilder:
     def _wanted(self, name: str, asked: bool | None) -> bool:
         return name in self.tokenizer.model_input_names if asked is None else asked
 
-    def rows(self, text: Any, text_pair: Any, number: int) -> Iterator[Row]:
+    def rows(self, text: Any, text_pair: Any, number: int) -> list[Row]:
         first = self._read(text)
         second = None if text_pair is None else self._read(text_pair)
         if self.windowed:
-            yield from self._windows(first, second, number)
-        else:
-            yield self._truncated(first, second, number)
+            return list(self._windows(first, second, number))
+        return [self._truncated(first, second, number)]
 
     def column_names(self) -> list[str]:
         return list(self._row(_Text([], []), None, [], 0))
@@ -48,13 +49,13 @@ class RowBuilder:
         """`text` is a string, or a list of words, of tokens or of ids."""
         options = self.options
         if isinstance(text, str):
-            return self._read_strings([text], options.text_options)
+            return self._read_string(text, options.text_options)
         text = as_lists(text)
         if not isinstance(text, (list, tuple)):
             raise ValueError(f"a text must be a string or a list of strings, got {describe(text)}")
         are_strings = all(isinstance(item, str) for item in text)
         if are_strings and options.is_split_into_words and options.is_split_into_words != "token":
-            return self._read_strings(text, {**options.text_options, "is_split_into_words": True})
+            return self._read_words(text)
         if self.with_offsets:
             raise ValueError(f"offsets and windows need text or words, got {describe(text)}")
         if are_strings:
@@ -63,13 +64,18 @@ class RowBuilder:
             raise ValueError(f"words must all be strings, got {describe(text)}")
         return _Text(as_ids(text), [])
 
-    def _read_strings(self, strings: Any, text_options: dict[str, Any]) -> _Text:
-        tokens, spans = [], []
-        for string in strings:
-            tokens += self.tokenizer.tokenize(string, **text_options)
-            if self.with_offsets:
-                spans += self.tokenizer.get_offset_mapping(string, **text_options)
-        return _Text(self.tokenizer.convert_tokens_to_ids(tokens), spans)
+    def _read_string(self, text: str, text_options: dict[str, Any]) -> _Text:
+        ids = self.tokenizer._text_to_ids(text, text_options)
+        spans = self.tokenizer.get_offset_mapping(text, **text_options) if self.with_offsets else []
+        return _Text(ids, spans)
+
+    def _read_words(self, words: Sequence[str]) -> _Text:
+        text_options = {**self.options.text_options, "is_split_into_words": True}
+        texts = [self._read_string(word, text_options) for word in words]
+        return _Text(
+            [index for text in texts for index in text.ids],
+            [span for text in texts for span in text.spans],
+        )
 
     def _room(self, pair: bool) -> int | None:
         """How many tokens of text fit beside the special ones."""
@@ -125,7 +131,6 @@ class RowBuilder:
         tokenizer, options = self.tokenizer, self.options
         marked = options.add_special_tokens
         ids = first.ids, second.ids if second else None
-        spans = first.spans, second.spans if second else None
         input_ids = tokenizer.build_inputs_with_special_tokens(*ids) if marked else joined(*ids)
         length = len(input_ids)
         row: Row = {"input_ids": input_ids}
@@ -138,6 +143,7 @@ class RowBuilder:
             mask = tokenizer.get_special_tokens_mask
             row["special_tokens_mask"] = mask(*ids) if marked else [0] * length
         if self.with_offsets:
+            spans = first.spans, second.spans if second else None
             offsets = tokenizer.build_offset_mapping_with_special_tokens
             row["offset_mapping"] = offsets(*spans) if marked else joined(*spans)
         if self.with_positions:

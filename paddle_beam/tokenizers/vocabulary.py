@@ -25,8 +25,10 @@ class _Role:
     def __get__(self, vocabulary: "Vocabulary | None", owner: type) -> Any:
         if vocabulary is None:
             return self
-        tokens = [token.content for token in vocabulary._roles.get(self.name, [])]
-        return tokens if self.name == ADDITIONAL else next(iter(tokens), None)
+        tokens = vocabulary._roles.get(self.name, [])
+        if self.name == ADDITIONAL:
+            return [token.content for token in tokens]
+        return tokens[0].content if tokens else None
 
     def __set__(self, vocabulary: "Vocabulary", value: Any) -> None:
         vocabulary.add_special_tokens({self.name: value})

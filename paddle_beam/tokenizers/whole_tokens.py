@@ -66,6 +66,10 @@ class WholeTokens:
 
     def split(self, text: str) -> Iterator[tuple[int, str, bool]]:
         """Yield (start, piece, whether it is a whole token). The leftmost, longest match wins."""
+        if not self._first_characters.search(text):
+            if text:
+                yield 0, text, False
+            return
         done, previous = 0, None
         for start, token in [*self._find(text), (len(text), None)]:
             piece = text[done:start]
