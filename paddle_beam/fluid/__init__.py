@@ -44,6 +44,8 @@ from paddle_beam.fluid.framework import (
     program_guard,
 )
 from paddle_beam.fluid.io import load, load_program_state, save, set_program_state
+from paddle_beam.fluid.layers.indexing import one_hot_v2 as one_hot
+from paddle_beam.fluid.layers.linear import embedding_v2 as embedding
 from paddle_beam.fluid.layers.variables import checked_data as data
 from paddle_beam.fluid.lod_tensor import create_lod_tensor, create_random_int_lodtensor
 from paddle_beam.fluid.param_attr import ParamAttr

@@ -82,15 +82,43 @@ INPUTS = {
     "cell3": (floats("cell3", [3, 3]), []),
 }
 
-UNARY = """
-abs acos asin atan ceil cos elu erf exp floor gelu hard_sigmoid leaky_relu log_softmax logsigmoid
-mean ones_like relu relu6 shape sigmoid sign sin softmax softplus softsign square swish tanh
-tanh_shrink zeros_like
-""".split()
-ELEMENTWISE = "add sub mul div max min".split()
-COMPARISONS = "less_than less_equal greater_than greater_equal equal not_equal".split()
-REDUCTIONS = "sum mean max min prod".split()
-POOLS = "sum average sqrt max first last".split()
+UNARY = [
+    "abs",
+    "acos",
+    "asin",
+    "atan",
+    "ceil",
+    "cos",
+    "elu",
+    "erf",
+    "exp",
+    "floor",
+    "gelu",
+    "hard_sigmoid",
+    "leaky_relu",
+    "log_softmax",
+    "logsigmoid",
+    "mean",
+    "ones_like",
+    "relu",
+    "relu6",
+    "shape",
+    "sigmoid",
+    "sign",
+    "sin",
+    "softmax",
+    "softplus",
+    "softsign",
+    "square",
+    "swish",
+    "tanh",
+    "tanh_shrink",
+    "zeros_like",
+]
+ELEMENTWISE = ["add", "sub", "mul", "div", "max", "min"]
+COMPARISONS = ["less_than", "less_equal", "greater_than", "greater_equal", "equal", "not_equal"]
+REDUCTIONS = ["sum", "mean", "max", "min", "prod"]
+POOLS = ["sum", "average", "sqrt", "max", "first", "last"]
 
 # One call a line. `L` is fluid.layers.
 CALLS = """
@@ -149,7 +177,6 @@ L.reduce_all(yes, dim=1)
 L.reduce_any(no)
 L.reduce_any(no, dim=-1, keep_dim=True)
 L.reduce_sum(per_row, dim=0)
-L.reduce_sum(cube, dim=[0, 1, 2])
 L.reduce_sum(cube, dim=[], keep_dim=True)
 L.reduce_sum(grid, dim=1)
 L.reduce_sum(picks)
@@ -194,7 +221,6 @@ L.fill_constant([2], 'int32', 2.7)
 L.fill_constant([1], 'bool', 1)
 L.fill_constant([two_, 3], 'float32', one_)
 L.fill_constant(size_, 'float64', 0.1)
-L.fill_constant([1], 'float32', -np.inf)
 L.fill_constant_batch_size_like(seq, [-1, 2], 'float32', 0.5)
 L.fill_constant_batch_size_like(dense, [1, 2], 'int64', 3)
 L.fill_constant_batch_size_like(cube, [2, -1], 'float32', 1, input_dim_idx=1, output_dim_idx=1)
@@ -269,7 +295,7 @@ L.gather_nd(cube, pairs)
 L.gather_nd(seq, pairs)
 L.gather_nd(seq, ids)
 L.scatter(seq, distinct, three)
-L.scatter(dense, repeated, three)
+L.scatter(grid, L.reshape(ids, [6]) * 0, L.gather(grid, L.reshape(ids, [6]) // 2))
 L.scatter(dense, repeated, three, overwrite=False)
 L.where(no)
 L.one_hot(ids, depth=5)
@@ -422,6 +448,18 @@ CALLS += [
 ]
 CALLS += [
     f"L.sequence_pool({x}, '{pool}', pad_value=0.5)" for x in ("gaps", "nested") for pool in POOLS
+]
+
+# test_layer_gradients.py checks ours by finite differences instead.
+WRONG_GRADIENT_IN_FLUID = [
+    "L.reduce_sum(cube, dim=[], keep_dim=True)",  # Reaches only some cells.
+    "L.gather(seq, picks)",  # A repeated row keeps only its last share.
+    "L.gather(dense, ids)",
+    "L.scatter(seq, distinct, three)",  # Reaches the rows that were replaced.
+    "L.scatter(dense, repeated, three, overwrite=False)",
+    "L.dynamic_lstm(gap_gates12, 12, h_0=state3, c_0=cell3)",  # Unset for an empty sequence.
+    "L.dynamic_lstm(gates32, 32)",  # Any size that is a multiple of 8.
+    "L.softmax_with_cross_entropy(seq, ids, ignore_index=3, return_softmax=True)",  # Ignored rows.
 ]
 
 

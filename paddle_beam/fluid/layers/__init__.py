@@ -4,7 +4,20 @@
 from types import ModuleType
 
 from paddle_beam.fluid.layers import utils
+from paddle_beam.fluid.layers.activations import *
+from paddle_beam.fluid.layers.constants import *
+from paddle_beam.fluid.layers.elementwise import *
+from paddle_beam.fluid.layers.images import *
+from paddle_beam.fluid.layers.indexing import *
 from paddle_beam.fluid.layers.learning_rate_scheduler import *
+from paddle_beam.fluid.layers.linear import *
+from paddle_beam.fluid.layers.losses import *
+from paddle_beam.fluid.layers.normalization import *
+from paddle_beam.fluid.layers.randomness import *
+from paddle_beam.fluid.layers.recurrent import *
+from paddle_beam.fluid.layers.reductions import *
+from paddle_beam.fluid.layers.sequences import *
+from paddle_beam.fluid.layers.shapes import *
 from paddle_beam.fluid.layers.variables import *
 
 __all__ = sorted(

@@ -1,0 +1,29 @@
+// What the operators behind fluid's layers share. They take LoD packed, as an input of its own.
+#pragma once
+
+#include "glue/operator.h"
+#include "kernels/layers/sequences.h"
+
+namespace paddle_beam::glue {
+
+inline Lod read_packed(const Tensor& packed) {
+  const int64_t* cursor = host_data<int64_t>(packed, "the packed LoD");
+  return unpack_lod(cursor, cursor + packed.numel());
+}
+
+inline layers::Offsets sequences_of(const Tensor& x, const Tensor& packed, const char* name) {
+  if (x.dims().size() == 0) refuse(name, " is a scalar; expected rows");
+  return layers::sequences_of(read_packed(packed), x.dims()[0], name);
+}
+
+inline void expect_size(const Tensor& tensor, const char* name, int64_t size) {
+  if (tensor.numel() != size) {
+    refuse(name, " has shape ", shape_text(tensor), "; expected ", size, " values");
+  }
+}
+
+inline Tensor allocate_like(const Tensor& x) {
+  return allocate(x.shape(), x.dtype(), phi::CPUPlace());
+}
+
+}  // namespace paddle_beam::glue

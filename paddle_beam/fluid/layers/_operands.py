@@ -1,0 +1,108 @@
+"""Small pieces that many layers share: checks, sizes that may be variables, and row plans."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import paddle
+from paddle.pir import Value
+
+from paddle_beam.fluid._dtypes import dtype_name
+from paddle_beam.fluid._lod import Lod, lod_of
+from paddle_beam.native import call_operator
+
+Size = int | Value
+Sizes = Sequence[Size] | Value
+
+
+def require_variables(layer: str, **operands: Any) -> None:
+    for name, operand in operands.items():
+        if not isinstance(operand, Value):
+            raise TypeError(f"{layer}: {name} is a {type(operand).__name__}; expected a Variable")
+
+
+def require_one_dtype(layer: str, operands: Sequence[Value]) -> None:
+    """Paddle would promote some pairs, where fluid refused them all."""
+    for operand in operands:
+        require_variables(layer, **{"an input": operand})
+    names = [dtype_name(operand.dtype) for operand in operands]
+    if len(set(names)) != 1:
+        raise TypeError(
+            f"{layer}: the inputs have types {names}; expected one type. Use layers.cast."
+        )
+
+
+def require_choice(layer: str, name: str, value: Any, choices: Sequence[Any]) -> None:
+    if value not in choices:
+        raise ValueError(f"{layer}: {name} is {value!r}; expected one of {list(choices)}")
+
+
+def known_sizes(layer: str, x: Value, axes: slice) -> list[int]:
+    """The sizes of axes that decide the shape of a parameter."""
+    sizes = list(x.shape)[axes]
+    if not sizes or min(sizes) < 1:
+        raise ValueError(
+            f"{layer}: the input has shape {list(x.shape)}, so the size of its parameter is not "
+            "known. Fix the sizes with layers.reshape."
+        )
+    return sizes
+
+
+def as_list(items: Any) -> list[Any]:
+    return list(items) if isinstance(items, list | tuple) else [items]
+
+
+def as_sizes(sizes: Sizes) -> Any:
+    """A shape in the form that Paddle takes. Its variables become int64 scalars."""
+    if isinstance(sizes, Value):
+        return paddle.cast(sizes, "int64")
+    return [
+        paddle.reshape(paddle.cast(size, "int64"), []) if isinstance(size, Value) else int(size)
+        for size in sizes
+    ]
+
+
+def size_of(x: Value, axis: int) -> Value:
+    """The size at run time, of shape [1]. Declared sizes go stale in loops."""
+    axis %= len(x.shape)
+    return paddle.slice(paddle.shape(x), [0], [axis], [axis + 1])
+
+
+def with_an_axis(x: Value) -> Value:
+    """fluid has no scalars."""
+    return x if len(x.shape) else paddle.reshape(x, [1])
+
+
+def without_gradient(x: Value) -> Value:
+    x.stop_gradient = True
+    return x
+
+
+def take_rows(x: Value, index: Value) -> Value:
+    return paddle.gather(x, index)
+
+
+def plan_rows(
+    layer: str,
+    x: Value,
+    y: Value | None = None,
+    number: int = 0,
+    *,
+    x_lod: Lod | None = None,
+    level: int = 0,
+) -> tuple[Value, Lod]:
+    """The index and the LoD that custom_ops/kernels/layers/row_plans.cc gives for `layer`.
+
+    `level` is the number of levels that the LoD is declared to have.
+    """
+    x_packed = (x_lod or lod_of(x)).packed
+    y, y_packed = (x, x_packed) if y is None else (y, lod_of(y).packed)
+    index, packed = call_operator(
+        "paddle_beam_plan_rows", x, x_packed, y, y_packed, layer, int(number)
+    )
+    return without_gradient(index), Lod(without_gradient(packed), level)
+
+
+def lod_if_rows_stay(x: Value, result: Value, *, surely: bool = False) -> Lod:
+    """x's LoD if `result` turns out to have as many rows, and otherwise none."""
+    lod = lod_of(x)
+    return lod if surely or lod.is_absent else plan_rows("reshape", x, result, level=lod.level)[1]

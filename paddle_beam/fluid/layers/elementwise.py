@@ -1,0 +1,162 @@
+"""Arithmetic, comparisons and logic on two tensors. The result has the LoD of the first."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import paddle
+from paddle.pir import Value
+
+from paddle_beam.fluid._dtypes import dtype_name
+from paddle_beam.fluid._layer import Layer
+from paddle_beam.fluid.layers._operands import (
+    as_list,
+    require_one_dtype,
+    require_variables,
+    without_gradient,
+)
+from paddle_beam.fluid.layers.activations import activated
+
+__all__ = [
+    "elementwise_add",
+    "elementwise_div",
+    "elementwise_floordiv",
+    "elementwise_max",
+    "elementwise_min",
+    "elementwise_mod",
+    "elementwise_mul",
+    "elementwise_pow",
+    "elementwise_sub",
+    "equal",
+    "greater_equal",
+    "greater_than",
+    "is_empty",
+    "less_equal",
+    "less_than",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "not_equal",
+    "sum",
+    "sums",
+]
+
+Binary = Callable[[Value, Value], Value]
+
+
+def _aligned(kind: str, x: Value, y: Value, axis: int) -> tuple[Value, Value]:
+    """Lines the operand with fewer axes up with the other's axis `axis`."""
+    if axis == -1:
+        return x, y
+    swapped = len(y.shape) > len(x.shape)
+    large, small = (y, x) if swapped else (x, y)
+    missing = len(large.shape) - axis - len(small.shape)
+    if axis < 0 or (missing < 0 and set(list(small.shape)[missing:]) != {1}):
+        raise ValueError(
+            f"{kind}: shape {list(small.shape)} does not fit into {list(large.shape)} from "
+            f"axis={axis} on"
+        )
+    if missing < 0:
+        small = paddle.squeeze(small, list(range(missing, 0)))
+    elif missing > 0:
+        small = paddle.unsqueeze(small, [len(small.shape) + i for i in range(missing)])
+    return (small, large) if swapped else (large, small)
+
+
+# Integer division rounds toward zero, as in C, and a remainder has the sign of x.
+def _quotient(x: Value, y: Value) -> Value:
+    sign = paddle.multiply(paddle.sign(x), paddle.sign(y))
+    return paddle.multiply(sign, paddle.floor_divide(paddle.abs(x), paddle.abs(y)))
+
+
+def _remainder(x: Value, y: Value) -> Value:
+    return paddle.multiply(paddle.sign(x), paddle.remainder(paddle.abs(x), paddle.abs(y)))
+
+
+def _divide(x: Value, y: Value) -> Value:
+    return _quotient(x, y) if "int" in dtype_name(x.dtype) else paddle.divide(x, y)
+
+
+def _named(kind: str, function: Any) -> Callable[..., Value]:
+    function.__name__ = function.__qualname__ = kind
+    return function
+
+
+def _arithmetic(kind: str, compute: Binary) -> Callable[..., Value]:
+    def function(
+        x: Value, y: Value, axis: int = -1, act: str | None = None, name: str | None = None
+    ) -> Value:
+        require_one_dtype(kind, [x, y])
+        layer = Layer(kind, name)
+        return activated(layer, layer.output(compute(*_aligned(kind, x, y, axis)), lod=x), act)
+
+    return _named(kind, function)
+
+
+def _decide(kind: str, x: Value, y: Value, out: Value | None, name: str | None = None) -> Value:
+    require_one_dtype(kind, [x, y])
+    return Layer(kind, name).output(without_gradient(getattr(paddle, kind)(x, y)), lod=x, out=out)
+
+
+def _comparison(kind: str) -> Callable[..., Value]:
+    def function(x: Value, y: Value, cond: Value | None = None) -> Value:
+        return _decide(kind, x, y, cond)
+
+    return _named(kind, function)
+
+
+def _logic(kind: str) -> Callable[..., Value]:
+    def function(x: Value, y: Value, out: Value | None = None, name: str | None = None) -> Value:
+        return _decide(kind, x, y, out, name)
+
+    return _named(kind, function)
+
+
+elementwise_add = _arithmetic("elementwise_add", paddle.add)
+elementwise_sub = _arithmetic("elementwise_sub", paddle.subtract)
+elementwise_mul = _arithmetic("elementwise_mul", paddle.multiply)
+elementwise_div = _arithmetic("elementwise_div", _divide)
+elementwise_floordiv = _arithmetic("elementwise_floordiv", _quotient)
+elementwise_mod = _arithmetic("elementwise_mod", _remainder)
+elementwise_pow = _arithmetic("elementwise_pow", paddle.pow)
+elementwise_max = _arithmetic("elementwise_max", paddle.maximum)
+elementwise_min = _arithmetic("elementwise_min", paddle.minimum)
+
+equal = _comparison("equal")
+not_equal = _comparison("not_equal")
+less_equal = _comparison("less_equal")
+greater_than = _comparison("greater_than")
+greater_equal = _comparison("greater_equal")
+
+logical_and = _logic("logical_and")
+logical_or = _logic("logical_or")
+logical_xor = _logic("logical_xor")
+
+
+def less_than(
+    x: Value, y: Value, force_cpu: bool | None = None, cond: Value | None = None
+) -> Value:
+    return _decide("less_than", x, y, cond)
+
+
+def logical_not(x: Value, out: Value | None = None, name: str | None = None) -> Value:
+    require_variables("logical_not", x=x)
+    return Layer("logical_not", name).output(paddle.logical_not(x), lod=x, out=out)
+
+
+def is_empty(x: Value, cond: Value | None = None) -> Value:
+    require_variables("is_empty", x=x)
+    # After paddle.is_empty, a tensor with no rows can no longer be read from an array.
+    smallest = paddle.min(paddle.shape(x), axis=0, keepdim=True)
+    result = paddle.logical_not(paddle.cast(smallest, "bool"))
+    return Layer("is_empty", None).output(without_gradient(result), out=cond)
+
+
+def sums(input: Value | Sequence[Value], out: Value | None = None) -> Value:
+    terms = as_list(input)
+    require_one_dtype("sums", terms)
+    return Layer("sum", None).output(paddle.add_n(terms), lod=terms[0], out=out)
+
+
+def sum(x: Value | Sequence[Value]) -> Value:
+    return sums(x)

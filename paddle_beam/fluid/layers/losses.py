@@ -1,0 +1,135 @@
+"""Losses, label smoothing and accuracy."""
+
+from typing import Any
+
+import paddle
+from paddle.nn import functional
+from paddle.pir import Value
+
+from paddle_beam.fluid import _pir
+from paddle_beam.fluid._layer import Layer
+from paddle_beam.fluid.layers._operands import (
+    require_one_dtype,
+    require_variables,
+    size_of,
+    without_gradient,
+)
+from paddle_beam.fluid.layers.activations import softmax
+from paddle_beam.fluid.layers.reductions import reduce_mean, topk
+
+__all__ = [
+    "accuracy",
+    "cross_entropy",
+    "label_smooth",
+    "mse_loss",
+    "sigmoid_cross_entropy_with_logits",
+    "softmax_with_cross_entropy",
+    "square_error_cost",
+]
+
+_COST_OF_THE_IMPOSSIBLE = 1e20
+
+
+def _surprise(probabilities: Value) -> Value:
+    return paddle.clip(paddle.scale(paddle.log(probabilities), -1.0), max=_COST_OF_THE_IMPOSSIBLE)
+
+
+def cross_entropy(
+    input: Value, label: Value, soft_label: bool = False, ignore_index: int = -100
+) -> Value:
+    """`input` holds probabilities, unlike in Paddle's function of this name."""
+    require_variables("cross_entropy", input=input, label=label)
+    if soft_label:
+        loss = paddle.sum(paddle.multiply(_surprise(input), label), -1, keepdim=True)
+        return Layer("cross_entropy", None).output(loss, lod=input)
+
+    rank = len(input.shape)
+    if list(label.shape)[rank - 1 :] not in ([], [1], [-1]) or len(label.shape) < rank - 1:
+        raise ValueError(
+            f"cross_entropy: label has shape {list(label.shape)}; expected one class for each "
+            f"row of the input, whose shape is {list(input.shape)}"
+        )
+    classes = paddle.unsqueeze(paddle.flatten(label), [1])
+    counts = paddle.not_equal(classes, paddle.full([1], ignore_index, label.dtype))
+    rows = input if rank == 2 else paddle.flatten(input, 0, rank - 2)
+    picked = paddle.index_sample(rows, paddle.multiply(classes, paddle.cast(counts, label.dtype)))
+    loss = _surprise(paddle.where(counts, picked, paddle.ones_like(picked)))
+    if len(label.shape) != 2 or rank != 2:
+        loss = paddle.reshape(loss, paddle.shape(label))
+        _pir.set_shape(loss, list(label.shape))
+    return Layer("cross_entropy2", None).output(loss, lod=input)
+
+
+def softmax_with_cross_entropy(
+    logits: Value,
+    label: Value,
+    soft_label: bool = False,
+    ignore_index: int = -100,
+    numeric_stable_mode: bool = True,
+    return_softmax: bool = False,
+    axis: int = -1,
+) -> Value | tuple[Value, Value]:
+    require_variables("softmax_with_cross_entropy", logits=logits, label=label)
+    _, loss = paddle._C_ops.cross_entropy_with_softmax(
+        logits, label, bool(soft_label), True, True, ignore_index, axis
+    )
+    loss = Layer("softmax_with_cross_entropy", None).output(loss, lod=logits)
+    # The operator's own softmax passes no gradient.
+    return (loss, softmax(logits, axis=axis)) if return_softmax else loss
+
+
+def sigmoid_cross_entropy_with_logits(
+    x: Value,
+    label: Value,
+    ignore_index: int = -100,
+    name: str | None = None,
+    normalize: bool = False,
+) -> Value:
+    require_one_dtype("sigmoid_cross_entropy_with_logits", [x, label])
+    loss = paddle._C_ops.sigmoid_cross_entropy_with_logits(x, label, None, normalize, ignore_index)
+    return Layer("sigmoid_cross_entropy_with_logits", name).output(loss, lod=x)
+
+
+def square_error_cost(input: Value, label: Value) -> Value:
+    require_one_dtype("square_error_cost", [input, label])
+    loss = paddle.square(paddle.subtract(input, label))
+    return Layer("square_error_cost", None).output(loss, lod=input)
+
+
+def mse_loss(input: Value, label: Value) -> Value:
+    return reduce_mean(square_error_cost(input, label))
+
+
+def label_smooth(
+    label: Value,
+    prior_dist: Value | None = None,
+    epsilon: float = 0.1,
+    dtype: Any = "float32",
+    name: str | None = None,
+) -> Value:
+    """The result has the type of `label`, whatever `dtype` says."""
+    require_variables("label_smooth", label=label)
+    if not 0 <= epsilon <= 1:
+        raise ValueError(f"label_smooth: epsilon is {epsilon}; expected 0 to 1")
+    result = functional.label_smooth(without_gradient(label), prior_dist, float(epsilon))
+    return Layer("label_smooth", name).output(result, lod=label)
+
+
+def accuracy(
+    input: Value,
+    label: Value,
+    k: int = 1,
+    correct: Value | None = None,
+    total: Value | None = None,
+) -> Value:
+    require_variables("accuracy", input=input, label=label)
+    layer = Layer("accuracy", None)
+    classes = paddle.unsqueeze(paddle.flatten(paddle.cast(label, "int64")), [1])
+    hits = paddle.any(paddle.equal(topk(input, k)[1], classes), 1)
+    right, rows = paddle.sum(paddle.cast(hits, "int64"), 0, keepdim=True), size_of(input, 0)
+    for count, out in (right, correct), (rows, total):
+        if out is not None:
+            layer.output(paddle.cast(count, out.dtype), out=out)
+    divisor = paddle.clip(paddle.cast(rows, "float32"), min=1.0)
+    share = paddle.divide(paddle.cast(right, "float32"), divisor)
+    return layer.output(without_gradient(share))

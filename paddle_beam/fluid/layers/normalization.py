@@ -1,0 +1,85 @@
+"""Layer and batch normalization."""
+
+import math
+from typing import Any
+
+from paddle.nn import functional
+from paddle.pir import Value
+
+from paddle_beam.fluid._layer import Layer
+from paddle_beam.fluid.initializer import Constant
+from paddle_beam.fluid.layers._operands import known_sizes, require_choice, require_variables
+from paddle_beam.fluid.layers.activations import activated
+from paddle_beam.fluid.param_attr import ParamAttr
+
+__all__ = ["batch_norm", "layer_norm"]
+
+
+def layer_norm(
+    input: Value,
+    scale: bool = True,
+    shift: bool = True,
+    begin_norm_axis: int = 1,
+    epsilon: float = 1e-05,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    act: str | None = None,
+    name: str | None = None,
+) -> Value:
+    require_variables("layer_norm", input=input)
+    layer = Layer("layer_norm", name)
+    sizes = list(input.shape)[begin_norm_axis:]
+    gain = bias = None
+    if scale or shift:
+        shape = [math.prod(known_sizes("layer_norm", input, slice(begin_norm_axis, None)))]
+    if scale:
+        gain = layer.parameter(param_attr, shape, input.dtype, default_initializer=Constant(1.0))
+    if shift:
+        bias = layer.parameter(bias_attr, shape, input.dtype, is_bias=True)
+    result = functional.layer_norm(input, sizes, gain, bias, float(epsilon))
+    return activated(layer, layer.output(result, lod=input), act)
+
+
+def batch_norm(
+    input: Value,
+    act: str | None = None,
+    is_test: bool = False,
+    momentum: float = 0.9,
+    epsilon: float = 1e-05,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    data_layout: str = "NCHW",
+    in_place: bool = False,
+    name: str | None = None,
+    moving_mean_name: str | None = None,
+    moving_variance_name: str | None = None,
+    do_model_average_for_mean_and_var: bool = True,
+    use_global_stats: bool = False,
+) -> Value:
+    require_variables("batch_norm", input=input)
+    require_choice("batch_norm", "data_layout", data_layout, ["NCHW", "NHWC"])
+    if isinstance(momentum, Value):
+        raise NotImplementedError("batch_norm: momentum is a Variable; give it as a Python float")
+    layer = Layer("batch_norm", name)
+    channels = slice(1, 2) if data_layout == "NCHW" else slice(-1, None)
+    shape = known_sizes("batch_norm", input, channels)
+    gain = layer.parameter(param_attr, shape, input.dtype, default_initializer=Constant(1.0))
+    bias = layer.parameter(bias_attr, shape, input.dtype, is_bias=True)
+    mean, variance = (
+        layer.parameter(ParamAttr(stored, Constant(start), trainable=False), shape, input.dtype)
+        for stored, start in [(moving_mean_name, 0.0), (moving_variance_name, 1.0)]
+    )
+    result = functional.batch_norm(
+        input,
+        mean,
+        variance,
+        gain,
+        bias,
+        training=not is_test,
+        momentum=momentum,
+        epsilon=epsilon,
+        data_format=data_layout,
+        # With False, Paddle would use the batch's statistics in a clone for testing too.
+        use_global_stats=True if use_global_stats else None,
+    )
+    return activated(layer, layer.output(result, lod=input, out=input if in_place else None), act)

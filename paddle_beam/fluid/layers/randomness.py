@@ -1,0 +1,118 @@
+"""Random tensors and dropout. As in fluid, a layer with a seed draws the same on every run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import paddle
+from paddle.pir import Value
+
+from paddle_beam.fluid._dtypes import as_dtype
+from paddle_beam.fluid._layer import Layer
+from paddle_beam.fluid.framework import default_main_program
+from paddle_beam.fluid.layers._operands import (
+    Sizes,
+    as_sizes,
+    require_choice,
+    require_variables,
+    size_of,
+    without_gradient,
+)
+from paddle_beam.fluid.layers.constants import with_size
+
+__all__ = [
+    "dropout",
+    "gaussian_random",
+    "gaussian_random_batch_size_like",
+    "sampling_id",
+    "uniform_random",
+    "uniform_random_batch_size_like",
+]
+
+
+def dropout(
+    x: Value,
+    dropout_prob: float,
+    is_test: bool = False,
+    seed: int | None = None,
+    name: str | None = None,
+    dropout_implementation: str = "downgrade_in_infer",
+) -> Value:
+    require_variables("dropout", x=x)
+    modes = ["downgrade_in_infer", "upscale_in_train"]
+    require_choice("dropout", "dropout_implementation", dropout_implementation, modes)
+    if not 0 <= dropout_prob <= 1:
+        raise ValueError(f"dropout: dropout_prob is {dropout_prob}; expected 0 to 1")
+    layer = Layer("dropout", name)
+    if is_test:  # Paddle's operator cannot be differentiated in this mode.
+        kept = 1.0 - dropout_prob if dropout_implementation == "downgrade_in_infer" else 1.0
+        return layer.output(paddle.scale(x, kept), lod=x)
+    seed = seed or default_main_program().random_seed or seed
+    result = paddle._C_ops.dropout(
+        x, None, float(dropout_prob), False, dropout_implementation, seed or 0, seed is not None
+    )
+    return layer.output(result[0] if isinstance(result, list | tuple) else result, lod=x)
+
+
+def _uniform(shape: Sizes, dtype: Any, low: float, high: float, seed: int) -> Value:
+    return without_gradient(paddle.uniform(as_sizes(shape), as_dtype(dtype), low, high, seed))
+
+
+def _gaussian(shape: Sizes, dtype: Any, mean: float, std: float, seed: int) -> Value:
+    draw = paddle.tensor.random.gaussian
+    return without_gradient(draw(as_sizes(shape), float(mean), float(std), seed, as_dtype(dtype)))
+
+
+def uniform_random(
+    shape: Sizes, dtype: Any = "float32", min: float = -1.0, max: float = 1.0, seed: int = 0
+) -> Value:
+    return Layer("uniform_random", None).output(_uniform(shape, dtype, min, max, seed))
+
+
+def gaussian_random(
+    shape: Sizes, mean: float = 0.0, std: float = 1.0, seed: int = 0, dtype: Any = "float32"
+) -> Value:
+    return Layer("gaussian_random", None).output(_gaussian(shape, dtype, mean, std, seed))
+
+
+def uniform_random_batch_size_like(
+    input: Value,
+    shape: Sequence[int],
+    dtype: Any = "float32",
+    input_dim_idx: int = 0,
+    output_dim_idx: int = 0,
+    min: float = -1.0,
+    max: float = 1.0,
+    seed: int = 0,
+) -> Value:
+    require_variables("uniform_random_batch_size_like", input=input)
+    sizes = with_size(shape, output_dim_idx, size_of(input, input_dim_idx))
+    result = _uniform(sizes, dtype, min, max, seed)
+    return Layer("uniform_random_batch_size_like", None).output(result)
+
+
+def gaussian_random_batch_size_like(
+    input: Value,
+    shape: Sequence[int],
+    input_dim_idx: int = 0,
+    output_dim_idx: int = 0,
+    mean: float = 0.0,
+    std: float = 1.0,
+    seed: int = 0,
+    dtype: Any = "float32",
+) -> Value:
+    require_variables("gaussian_random_batch_size_like", input=input)
+    sizes = with_size(shape, output_dim_idx, size_of(input, input_dim_idx))
+    result = _gaussian(sizes, dtype, mean, std, seed)
+    return Layer("gaussian_random_batch_size_like", None).output(result)
+
+
+def sampling_id(
+    x: Value, min: float = 0.0, max: float = 1.0, seed: int = 0, dtype: Any = "float32"
+) -> Value:
+    """Draws a column from each row of probabilities. The ids are int64, whatever `dtype` says."""
+    require_variables("sampling_id", x=x)
+    draws = _uniform([size_of(x, 0), 1], x.dtype, min, max, seed)
+    # The last column takes whatever rounding leaves over.
+    bounds = paddle.slice(paddle.cumsum(x, 1), [1], [0], [-1])
+    ids = paddle.sum(paddle.cast(paddle.less_equal(bounds, draws), "int64"), 1)
+    return Layer("sampling_id", None).output(without_gradient(ids), lod=x)

@@ -1,0 +1,127 @@
+"""Sums, means, norms and rankings along axes."""
+
+from collections.abc import Callable, Sequence
+
+import paddle
+from paddle.pir import Value
+
+from paddle_beam.fluid._layer import Layer
+from paddle_beam.fluid.layers._operands import (
+    as_list,
+    require_variables,
+    with_an_axis,
+    without_gradient,
+)
+from paddle_beam.native import call_operator
+
+__all__ = [
+    "argmax",
+    "argmin",
+    "argsort",
+    "clip_by_norm",
+    "cumsum",
+    "l2_normalize",
+    "mean",
+    "reduce_all",
+    "reduce_any",
+    "reduce_max",
+    "reduce_mean",
+    "reduce_min",
+    "reduce_prod",
+    "reduce_sum",
+    "topk",
+]
+
+
+def _reduction(kind: str, compute: Callable[..., Value]) -> Callable[..., Value]:
+    def function(
+        input: Value,
+        dim: int | Sequence[int] | None = None,
+        keep_dim: bool = False,
+        name: str | None = None,
+    ) -> Value:
+        require_variables(kind, input=input)
+        rank = len(input.shape)
+        axes = ([] if dim is None else as_list(dim)) or list(range(rank))
+        if not all(-rank <= axis < rank for axis in axes):
+            raise ValueError(f"{kind}: dim is {dim}, but the input has {rank} axes")
+        axes = sorted({axis % rank for axis in axes})
+        result = with_an_axis(compute(input, axis=axes, keepdim=bool(keep_dim)))
+        if result.dtype != input.dtype:  # Paddle widens integers.
+            result = paddle.cast(result, input.dtype)
+        return Layer(kind, name).output(result, lod=None if 0 in axes else input)
+
+    function.__name__ = function.__qualname__ = kind
+    return function
+
+
+reduce_sum = _reduction("reduce_sum", paddle.sum)
+reduce_mean = _reduction("reduce_mean", paddle.mean)
+reduce_max = _reduction("reduce_max", paddle.max)
+reduce_min = _reduction("reduce_min", paddle.min)
+reduce_prod = _reduction("reduce_prod", paddle.prod)
+reduce_all = _reduction("reduce_all", paddle.all)
+reduce_any = _reduction("reduce_any", paddle.any)
+
+
+def mean(x: Value, name: str | None = None) -> Value:
+    require_variables("mean", x=x)
+    return Layer("mean", name).output(with_an_axis(paddle.mean(x)))
+
+
+def cumsum(
+    x: Value, axis: int | None = None, exclusive: bool | None = None, reverse: bool | None = None
+) -> Value:
+    require_variables("cumsum", x=x)
+    axis = -1 if axis is None else axis
+    result = paddle._C_ops.cumsum(x, axis, False, bool(exclusive), bool(reverse))
+    return Layer("cumsum", None).output(result, lod=x)
+
+
+def l2_normalize(x: Value, axis: int, epsilon: float = 1e-12, name: str | None = None) -> Value:
+    require_variables("l2_normalize", x=x)
+    axis = 0 if len(x.shape) == 1 else 1 if axis is None else axis
+    squares = paddle.sum(paddle.square(x), axis, keepdim=True)
+    result = paddle.divide(x, paddle.sqrt(paddle.scale(squares, 1.0, epsilon)))
+    return Layer("l2_normalize", name).output(result)
+
+
+def clip_by_norm(x: Value, max_norm: float, name: str | None = None) -> Value:
+    require_variables("clip_by_norm", x=x)
+    norm = paddle.sqrt(paddle.clip(paddle.sum(paddle.square(x)), min=max_norm**2))
+    result = paddle.divide(x, paddle.scale(norm, 1 / max_norm))
+    return Layer("clip_by_norm", name).output(result, lod=x)
+
+
+def _ranked(layer: Layer, x: Value, values: Value, ids: Value) -> tuple[Value, Value]:
+    return without_gradient(layer.output(values, lod=x)), without_gradient(layer.output(ids, lod=x))
+
+
+def topk(input: Value, k: int | Value, name: str | None = None) -> tuple[Value, Value]:
+    require_variables("topk", input=input)
+    if isinstance(k, Value):
+        size = paddle.cast(k, "int64"), -1
+    elif k < 1:
+        raise ValueError(f"topk: k is {k}; expected at least 1")
+    else:
+        size = None, int(k)
+    layer = Layer("top_k", name)
+    return _ranked(layer, input, *call_operator("paddle_beam_top_k", input, *size))
+
+
+def argsort(
+    input: Value, axis: int = -1, descending: bool = False, name: str | None = None
+) -> tuple[Value, Value]:
+    require_variables("argsort", input=input)
+    layer = Layer("argsort", name)
+    return _ranked(layer, input, *paddle._C_ops.argsort(input, axis, bool(descending), False))
+
+
+def argmax(x: Value, axis: int = 0) -> Value:
+    require_variables("argmax", x=x)
+    return Layer("arg_max", None).output(without_gradient(with_an_axis(paddle.argmax(x, axis))))
+
+
+def argmin(x: Value, axis: int = 0) -> Value:
+    require_variables("argmin", x=x)
+    return Layer("arg_min", None).output(without_gradient(with_an_axis(paddle.argmin(x, axis))))

@@ -1,0 +1,176 @@
+"""Layers that reshape, join and repeat tensors."""
+
+from collections.abc import Sequence
+
+import paddle
+from paddle.pir import Value
+
+from paddle_beam.fluid._layer import Layer
+from paddle_beam.fluid._lod import lod_of
+from paddle_beam.fluid.layers._operands import (
+    Sizes,
+    as_list,
+    as_sizes,
+    lod_if_rows_stay,
+    plan_rows,
+    require_one_dtype,
+    require_variables,
+    with_an_axis,
+    without_gradient,
+)
+from paddle_beam.fluid.layers.activations import activated
+
+__all__ = [
+    "concat",
+    "expand",
+    "expand_as",
+    "flatten",
+    "pad",
+    "reshape",
+    "reverse",
+    "shape",
+    "split",
+    "squeeze",
+    "stack",
+    "transpose",
+    "unsqueeze",
+    "unstack",
+]
+
+
+def _first_is(sizes: Sizes, number: int) -> bool:
+    return not isinstance(sizes, Value) and not isinstance(sizes[0], Value) and sizes[0] == number
+
+
+def shape(input: Value) -> Value:
+    require_variables("shape", input=input)
+    return Layer("shape", None).output(without_gradient(paddle.cast(paddle.shape(input), "int32")))
+
+
+def reshape(
+    x: Value,
+    shape: Sizes,
+    actual_shape: Value | None = None,
+    act: str | None = None,
+    inplace: bool = False,
+    name: str | None = None,
+) -> Value:
+    """A size of 0 keeps that of `x`. With `inplace`, `x` itself takes the new shape."""
+    require_variables("reshape", x=x)
+    layer = Layer("reshape2", name)
+    sizes = shape if actual_shape is None else actual_shape
+    result = paddle.reshape(x, as_sizes(sizes))
+    lod = lod_if_rows_stay(x, result, surely=_first_is(sizes, 0))
+    return activated(layer, layer.output(result, lod=lod, out=x if inplace else None), act)
+
+
+def flatten(x: Value, axis: int = 1, name: str | None = None) -> Value:
+    """To a matrix whose rows span the axes before `axis`."""
+    require_variables("flatten", x=x)
+    if not 0 <= axis <= len(x.shape):
+        raise ValueError(f"flatten: axis is {axis}; expected 0 to {len(x.shape)}")
+    padded = paddle.unsqueeze(x, [0, len(x.shape) + 1])
+    result = paddle.flatten(paddle.flatten(padded, axis + 1), 0, axis)
+    return Layer("flatten", name).output(result, lod=lod_if_rows_stay(x, result, surely=axis == 1))
+
+
+def squeeze(input: Value, axes: Sequence[int], name: str | None = None) -> Value:
+    require_variables("squeeze", input=input)
+    sizes = list(input.shape)
+    axes = list(axes) or [axis for axis, size in enumerate(sizes) if size == 1]
+    if not all(-len(sizes) <= axis < len(sizes) and sizes[axis] in (1, -1) for axis in axes):
+        raise ValueError(f"squeeze: axes is {axes}; expected axes of size 1 in shape {sizes}")
+    axes = sorted({axis % len(sizes) for axis in axes})
+    result = with_an_axis(paddle.squeeze(input, axes)) if axes else input
+    lod = lod_if_rows_stay(input, result, surely=0 not in axes)
+    return Layer("squeeze", name).output(result, lod=lod)
+
+
+def unsqueeze(input: Value, axes: int | Sequence[int], name: str | None = None) -> Value:
+    require_variables("unsqueeze", input=input)
+    axes = _constant_axes("unsqueeze", axes)
+    result = paddle.unsqueeze(input, axes)
+    lod = lod_if_rows_stay(input, result, surely=min(axes) > 0)
+    return Layer("unsqueeze2", name).output(result, lod=lod)
+
+
+def _constant_axes(layer: str, axes: int | Sequence[int]) -> list[int]:
+    if any(isinstance(axis, Value) for axis in as_list(axes)):
+        raise NotImplementedError(f"{layer}: an axis is a Variable; give it as a Python int")
+    return [int(axis) for axis in as_list(axes)]
+
+
+def transpose(x: Value, perm: Sequence[int], name: str | None = None) -> Value:
+    require_variables("transpose", x=x)
+    return Layer("transpose", name).output(paddle.transpose(x, list(perm)))
+
+
+def reverse(x: Value, axis: int | Sequence[int]) -> Value:
+    require_variables("reverse", x=x)
+    return Layer("reverse", None).output(paddle.flip(x, as_list(axis)))
+
+
+def concat(input: Sequence[Value], axis: int = 0, name: str | None = None) -> Value:
+    parts = as_list(input)
+    require_one_dtype("concat", parts)
+    [axis] = _constant_axes("concat", axis)
+    result = paddle.concat(parts, axis)
+    lod = lod_of(parts[0])
+    if axis % len(result.shape) == 0 and not lod.is_absent:
+        for part in parts[1:]:
+            lod = plan_rows("concat", result, part, x_lod=lod, level=lod.level)[1]
+    return Layer("concat", name).output(result, lod=lod)
+
+
+def stack(x: Sequence[Value], axis: int = 0) -> Value:
+    parts = as_list(x)
+    require_one_dtype("stack", parts)
+    result = paddle.stack(parts, axis or 0)
+    lod = lod_if_rows_stay(parts[0], result, surely=(axis or 0) > 0)
+    return Layer("stack", None).output(result, lod=lod)
+
+
+def split(
+    input: Value, num_or_sections: int | Sizes, dim: int = -1, name: str | None = None
+) -> list[Value]:
+    require_variables("split", input=input)
+    layer = Layer("split", name)
+    [axis] = _constant_axes("split", dim)
+    sections = num_or_sections if isinstance(num_or_sections, int) else as_sizes(num_or_sections)
+    lod = input if axis % len(input.shape) else None
+    return [layer.output(part, lod=lod) for part in paddle.split(input, sections, axis)]
+
+
+def unstack(x: Value, axis: int = 0, num: int | None = None) -> list[Value]:
+    require_variables("unstack", x=x)
+    layer = Layer("unstack", None)
+    return [layer.output(with_an_axis(part)) for part in paddle.unstack(x, axis, num)]
+
+
+def expand(x: Value, expand_times: Sizes, name: str | None = None) -> Value:
+    """Tiles `x`, unlike `paddle.expand`."""
+    require_variables("expand", x=x)
+    if not isinstance(expand_times, Value) and len(expand_times) != len(x.shape):
+        raise ValueError(
+            f"expand: expand_times has {len(expand_times)} entries; expected {len(x.shape)}, one "
+            "for each axis of x"
+        )
+    result = paddle.tile(x, as_sizes(expand_times))
+    lod = lod_if_rows_stay(x, result, surely=_first_is(expand_times, 1))
+    return Layer("expand", name).output(result, lod=lod)
+
+
+def expand_as(x: Value, target_tensor: Value, name: str | None = None) -> Value:
+    require_variables("expand_as", x=x, target_tensor=target_tensor)
+    target = paddle.shape(target_tensor)
+    tiled = paddle.tile(x, paddle.floor_divide(target, paddle.shape(x)))
+    # This fails unless each size of the target is a multiple of x's.
+    return Layer("expand_as", name).output(paddle.reshape(tiled, target))
+
+
+def pad(
+    x: Value, paddings: Sequence[int], pad_value: float = 0.0, name: str | None = None
+) -> Value:
+    require_variables("pad", x=x)
+    result = paddle._C_ops.pad(x, list(paddings), float(pad_value))
+    return Layer("pad", name).output(result, lod=None if any(paddings[:2]) else x)
