@@ -1,5 +1,6 @@
 """The files of a byte-level BPE: vocab.json with merges.txt, or transformers' tokenizer.json."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,8 +9,8 @@ from .checks import describe
 from .files import PathLike, read_json_object, read_text
 
 _HEADER = "#version"
-# Without merges, a vocabulary has use only for 256 bytes and some special tokens.
-_MOST_TOKENS_WITHOUT_MERGES = 2048
+# Each token comes from a merge, but for 256 bytes and some special tokens.
+_MOST_TOKENS_WITHOUT_A_MERGE = 2048
 
 
 def read_bpe(vocab_file: PathLike, merges_file: PathLike) -> tuple[dict[str, int], list[Merge]]:
@@ -23,8 +24,13 @@ def read_bpe(vocab_file: PathLike, merges_file: PathLike) -> tuple[dict[str, int
         entries, unit = read_text(merges_file).split("\n"), "line"
     _check_vocab(vocab, vocab_file)
     merges = _parse_merges(entries, vocab, f"{merges_file}, {unit}")
-    if not merges and len(vocab) > _MOST_TOKENS_WITHOUT_MERGES:
-        raise ValueError(f"{merges_file} has no merges, but the vocabulary has {len(vocab)} tokens")
+    if not merges and any(len(token) == 2 and {*token} <= vocab.keys() for token in vocab):
+        raise ValueError(f"{merges_file} has no merges, but the vocabulary has merged tokens")
+    if len(vocab) - len(merges) > _MOST_TOKENS_WITHOUT_A_MERGE:
+        warnings.warn(
+            f"{merges_file} has only {len(merges)} merges for {len(vocab)} tokens; cut short?",
+            stacklevel=2,
+        )
     return vocab, merges
 
 

@@ -79,6 +79,8 @@ class Saved:
                 for entry in _expect(content, "added_tokens", list):
                     index = entry.get("id") if isinstance(entry, dict) else None
                     saved._add(WholeToken.parse(entry, strip=False), index)
+                if _expect(content, "pre_tokenizer", dict).get("add_prefix_space"):
+                    saved.settings.setdefault("add_prefix_space", True)
         return saved
 
     def _add(self, token: WholeToken, index: Any) -> None:

@@ -53,6 +53,7 @@ def test_no_merge_is_lost(small_folder, header, newline, mark, ending):
         ("vocab.json", b'{"a": 0, "b": 0}', "'a' and 'b' share the id 0"),
         ("vocab.json", b'{"a": 0, "a": 1}', "'a' appears 2 times"),
         ("vocab.json", "{}".encode("utf-16"), "must be saved as UTF-8"),
+        ("merges.txt", b"", "has no merges"),
         ("merges.txt", b"h e\na b c", "line 2: expected two tokens"),
         ("merges.txt", b"h e\nq q", "line 2: .* needs the token 'qq'"),
         ("added_tokens.json", b'{"x1": "268"}', "the id of 'x1' must be an integer"),
@@ -68,9 +69,9 @@ def test_a_broken_file_is_named_with_the_cause(small_folder, name, content, mess
         load(small_folder)
 
 
-def test_an_emptied_merges_file_is_noticed(deberta_folder, tmp_path):
-    (tmp_path / "merges.txt").touch()
-    with pytest.raises(ValueError, match="has no merges"):
+def test_a_merges_file_cut_at_a_line_end_is_noticed(deberta_folder, tmp_path):
+    (tmp_path / "merges.txt").write_text("h e\n")
+    with pytest.warns(UserWarning, match="only 1 merges for 50265 tokens"):
         DebertaTokenizer(deberta_folder / "vocab.json", tmp_path / "merges.txt")
 
 
@@ -218,15 +219,16 @@ def test_a_folder_as_paddlenlp_saves_it(small_folder):
 @pytest.mark.parametrize("version", [4, 5])
 def test_a_folder_as_transformers_saves_it(small, small_folder, version):
     added = {4: entry("[MASK]", lstrip=True), 268: entry("đem"), 269: entry("<ent>", special=True)}
-    config = {"model_max_length": 1e30, "add_prefix_space": True, "is_local": True}
+    config = {"model_max_length": 1e30, "is_local": True}
     if version == 4:
+        config["add_prefix_space"] = True
         config |= {"added_tokens_decoder": added, "additional_special_tokens": ["<ent>"]}
         write(small_folder, added_tokens={"đem": 268, "<ent>": 269})
     else:
         config["extra_special_tokens"] = ["<ent>"]
         single = {
             "added_tokens": [{"id": index, **token} for index, token in added.items()],
-            "pre_tokenizer": {"type": "ByteLevel"},
+            "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": True},
             "model": {"vocab": small.get_vocab(), "merges": small._encoder.merges},
         }
         write(small_folder, tokenizer=single)
