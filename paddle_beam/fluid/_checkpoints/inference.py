@@ -10,6 +10,7 @@ from paddle.base.core import deserialize_pir_program, serialize_pir_program
 
 from paddle_beam.fluid import _pir
 from paddle_beam.fluid._checkpoints import folder
+from paddle_beam.fluid._checkpoints.old_models import load_old_model
 from paddle_beam.fluid._checkpoints.variables import (
     PathLike,
     get_values,
@@ -65,7 +66,7 @@ def save_inference_model(
         op.set_bool_attr(_CHECKS_FEED, declared._checks_feed)
         if op is not block.front():  # The order of the inputs is the order of their operators.
             op.move_before(block.front())
-    output_names = [f"save_infer_model/scale_{index}" for index in range(len(outputs))]
+    output_names = [f"save_infer_model/scale_{index}.tmp_0" for index in range(len(outputs))]
     with program_guard(exported), _pir.building(block):
         for index, (target, output) in enumerate(zip(targets, outputs, strict=True)):
             paddle._C_ops.fetch(output, output_names[index], index).persistable = True
@@ -88,19 +89,15 @@ def load_inference_model(
     params_filename: str | None = None,
     pserver_endpoints: None = None,
 ) -> list[Any]:
-    """Return the saved program, the names of its feeds, and its outputs."""
+    """Return the saved program, the names of its feeds, and its outputs. 1.x models load too."""
     if pserver_endpoints or dirname is None:
         raise NotImplementedError("a model loads from a folder only: give dirname and no pserver")
+    filename = params_filename and Path(params_filename).name
     with folder.reading(dirname) as saved:
         path = saved.file(_json_name(model_filename))
         old = saved.file(Path(model_filename or "__model__").name)
         if not path.is_file() and old.is_file():
-            raise ValueError(
-                f"{old} is a program that Paddle 1.x saved, which Paddle 3's executor cannot run. "
-                "Its weights do load: build the network with its Python code, and call "
-                f"fluid.io.load_params(executor, {str(dirname)!r}, filename={params_filename!r}); "
-                "then save_inference_model converts it. Or run it as it is in paddle.inference"
-            )
+            return load_old_model(saved, old, filename, executor)
         _check_whole(path)
         load_operators()
         program = Program()
@@ -108,7 +105,6 @@ def load_inference_model(
             deserialize_pir_program(str(path), program)
         except (RuntimeError, ValueError, IndexError) as error:
             raise ValueError(f"Paddle cannot read the program in {path}: {error}") from error
-        filename = params_filename and Path(params_filename).name
         set_values(read_values(saved, _stored(program), filename), executor)
     return [program, list(inputs_of(program)), _restore_variables(program)]
 

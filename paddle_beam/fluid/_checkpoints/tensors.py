@@ -15,7 +15,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 from paddle.base.proto.framework_pb2 import VarType
 
-_DTYPES = {
+DTYPES = {
     VarType.BOOL: "bool",
     VarType.INT8: "int8",
     VarType.UINT8: "uint8",
@@ -26,7 +26,7 @@ _DTYPES = {
     VarType.FP32: "float32",
     VarType.FP64: "float64",
 }
-_DTYPE_CODES = {name: code for code, name in _DTYPES.items()}
+_DTYPE_CODES = {name: code for code, name in DTYPES.items()}
 _MAX_RANK = _MAX_LOD_LEVELS = 9
 
 
@@ -57,9 +57,9 @@ def read_tensor(file: BinaryIO) -> np.ndarray:
     except DecodeError:
         description = VarType.TensorDesc()
     shape = list(description.dims)
-    _expect(description.IsInitialized() and description.data_type in _DTYPES)
+    _expect(description.IsInitialized() and description.data_type in DTYPES)
     _expect(len(shape) <= _MAX_RANK and all(length >= 0 for length in shape))
-    dtype = np.dtype(_DTYPES[description.data_type])
+    dtype = np.dtype(DTYPES[description.data_type])
     return np.frombuffer(_read(file, math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
 
 

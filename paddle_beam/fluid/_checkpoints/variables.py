@@ -49,7 +49,7 @@ def save_vars(
     """
     arrays = get_values(select(main_program, predicate) if vars is None else vars)
     if dirname is None and filename is None:
-        _write_combined(memory := io.BytesIO(), arrays)
+        write_combined(memory := io.BytesIO(), arrays)
         return memory.getvalue()
     dirname, filename = _locate(dirname, filename)
     with folder.saving(dirname) as draft:
@@ -159,7 +159,7 @@ def write_values(draft: folder.Draft, arrays: Arrays, filename: str | None) -> N
     files = {filename: arrays} if filename else {name: {name: arrays[name]} for name in arrays}
     for name, content in files.items():
         with draft.file(name).open("wb") as file:
-            _write_combined(file, content)
+            write_combined(file, content)
 
 
 def read_values(saved: folder.Folder, variables: list[Variable], filename: str | None) -> Arrays:
@@ -188,7 +188,7 @@ def _locate(dirname: PathLike | None, filename: str | None) -> tuple[Path, str |
     return path.parent, path.name
 
 
-def _write_combined(file: BinaryIO, arrays: Arrays) -> None:
+def write_combined(file: BinaryIO, arrays: Arrays) -> None:
     for name in sorted(arrays):
         write_tensor(file, arrays[name])
 
