@@ -51,6 +51,7 @@ setup(
             "matplotlib",
             "sacrebleu",
         ],
+        "peers": ["ctranslate2", "tiktoken", "tokenizers", "torch", "transformers"],
     },
     entry_points={"console_scripts": ["paddle-beam = paddle_beam.cli:main"]},
 )

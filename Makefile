@@ -1,0 +1,41 @@
+# Each target does its own set-up, in a virtual environment under this folder.
+PYTHON ?= python3
+VENV ?= .venv
+PEERS_VENV ?= .venv-peers
+BIN := $(VENV)/bin
+PEERS_BIN := $(PEERS_VENV)/bin
+CXX_FILES = $(shell find custom_ops tests benchmarks -name '*.h' -o -name '*.cc' -o -name '*.cu*')
+
+.PHONY: demo test lint format bench
+
+$(VENV)/.ready: setup.py
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[test,lint,bench]'
+	touch $@
+
+# The peers are large, and only benchmarks need them.
+$(PEERS_VENV)/.ready: setup.py
+	$(PYTHON) -m venv $(PEERS_VENV)
+	$(PEERS_BIN)/pip install --quiet --editable '.[bench,peers]'
+	touch $@
+
+demo: $(VENV)/.ready
+	$(BIN)/paddle-beam translate "The house is small."
+
+test: $(VENV)/.ready
+	$(BIN)/paddle-beam build
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+lint: $(VENV)/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+
+format: $(VENV)/.ready
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CXX_FILES)
+
+bench: $(VENV)/.ready
+	$(BIN)/python -m benchmarks.step --plot docs/images/step.svg
