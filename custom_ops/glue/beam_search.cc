@@ -1,5 +1,6 @@
 // paddle_beam_search: one step.
-#include "glue/operator.h"
+#include "glue/gpu.h"
+#include "glue/host.h"
 #include "kernels/cpu/beam_step.h"
 
 namespace paddle_beam::glue::search {
@@ -55,10 +56,13 @@ Tensors step(const Tensor& pre_ids, const Tensor& pre_scores, const OptionalTens
   if (beam_size < 1) refuse("beam_size is ", beam_size, "; expected at least 1");
   const auto [rows, width] = checked_extent(pre_ids, pre_scores, ids, scores);
   const std::vector<int64_t> offsets = source_offsets(pre_ids, pre_scores, ids, scores, level);
-  const StepInput<T> in{host_data<int64_t>(pre_ids, "pre_ids"),
-                        host_data<T>(pre_scores, "pre_scores"),
-                        ids ? host_data<int64_t>(*ids, "ids") : nullptr,
-                        host_data<T>(scores, "scores"),
+  const paddle::Place place = place_of(scores);
+  const Tensor placed[] = {on_place(pre_ids, place), on_place(pre_scores, place),
+                           on_place(ids ? *ids : scores, place)};
+  const StepInput<T> in{input_data<int64_t>(placed[0], "pre_ids"),
+                        input_data<T>(placed[1], "pre_scores"),
+                        ids ? input_data<int64_t>(placed[2], "ids") : nullptr,
+                        input_data<T>(scores, "scores"),
                         offsets.data(),
                         static_cast<int64_t>(offsets.size()) - 1,
                         rows,
@@ -68,14 +72,17 @@ Tensors step(const Tensor& pre_ids, const Tensor& pre_scores, const OptionalTens
                         is_accumulated};
 
   const int64_t capacity = output_capacity(in);
-  const phi::CPUPlace place;
   Tensors outputs{allocate({capacity, 1}, DataType::INT64, place),
                   allocate({capacity, 1}, scores.dtype(), place),
                   allocate({capacity}, DataType::INT64, place)};
   std::vector<int64_t> child_offsets(rows + 1);
   const StepOutput<T> out{output_data<int64_t>(outputs[0]), output_data<T>(outputs[1]),
                           output_data<int64_t>(outputs[2]), child_offsets.data()};
-  cpu::beam_step(in, out, cpu::settings_from_environment());
+  if (is_host(place)) {
+    cpu::beam_step(in, out, cpu::settings_from_environment());
+  } else {
+    step_on_gpu_of(scores, "scores", in, out, cuda::beam_step<T>);
+  }
 
   for (const Tensor& output : outputs) keep_rows(output, child_offsets.back());
   Lod lod(2);

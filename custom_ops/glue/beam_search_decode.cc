@@ -1,8 +1,26 @@
 // paddle_beam_record_step and paddle_beam_backtrace: the two halves of beam_search_decode.
-#include "glue/operator.h"
+#include "glue/gpu.h"
+#include "glue/host.h"
 #include "kernels/backtrace.h"
 
 namespace paddle_beam::glue::decode {
+
+// Put together on the device, so that the history is copied to the host just once.
+Tensor record_on_gpu(const Tensor& ids, const Tensor& scores) {
+  const std::vector<int64_t> head = record_head(ids.numel(), lod_of(ids));
+  const int64_t size = head.size(), rows = head[0];
+  Tensor record = allocate({size + 2 * rows}, DataType::INT64, ids.place());
+  on_gpu_of(ids, "ids", [&](cuda::Stream stream) {
+    int64_t* words = record.data<int64_t>();
+    cuda::copy(words, head.data(), size * sizeof *words, stream);
+    if (rows == 0) return;
+    const Tensor wide =
+        paddle::experimental::cast(on_place(scores, ids.place()), DataType::FLOAT64);
+    cuda::copy(words + size, input_data<int64_t>(ids, "ids"), rows * sizeof *words, stream);
+    cuda::copy(words + size + rows, wide.data<double>(), rows * sizeof *words, stream);
+  });
+  return record;
+}
 
 Tensors record(const Tensor& ids, const Tensor& scores) {
   return reporting_as("beam_search_decode", [&] {
@@ -11,8 +29,10 @@ Tensors record(const Tensor& ids, const Tensor& scores) {
              shape_text(ids));
     }
     return with_float_type(scores, "scores", [&](auto type) {
+      if (!is_host(place_of(ids))) return Tensors{record_on_gpu(ids, scores)};
+      const Tensor values = on_host(scores);
       return Tensors{host_tensor<int64_t>(record_step(host_data<int64_t>(ids, "ids"),
-                                                      host_data<decltype(type)>(scores, "scores"),
+                                                      host_data<decltype(type)>(values, "scores"),
                                                       ids.numel(), lod_of(ids)))};
     });
   });
@@ -53,6 +73,6 @@ PD_BUILD_OP(paddle_beam_backtrace)
     .Inputs({"History"})
     .Outputs({"Ids", "Scores"})
     .Attrs({"end_id: int64_t", "float64: bool"})
-    .SetKernelFn(PD_KERNEL(paddle_beam::glue::decode::trace))
+    .SetKernelFn(PD_KERNEL(paddle_beam::glue::ThroughHost<paddle_beam::glue::decode::trace>::run))
     .SetInferShapeFn(PD_INFER_SHAPE(paddle_beam::glue::decode::trace_shapes))
     .SetInferDtypeFn(PD_INFER_DTYPE(paddle_beam::glue::decode::trace_dtypes));

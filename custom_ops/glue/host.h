@@ -1,26 +1,49 @@
-// Lets an operator whose tensors are small do its work on the host, wherever they live. For CPU
-// tensors these functions copy nothing.
+// Lets an operator do its work on the host, wherever its tensors live. For CPU tensors, nothing
+// here copies.
 #pragma once
 
-#include <vector>
+#include "glue/operator.h"
 
-#include "paddle/phi/api/include/tensor.h"
-
-namespace paddle_beam {
+namespace paddle_beam::glue {
 
 // Keeps the LoD, and waits for the copy. Hold the result for as long as its data is read.
-inline paddle::Tensor on_place(const paddle::Tensor& tensor, const phi::Place& place) {
-  return tensor.place() == place ? tensor : tensor.copy_to(place, /*blocking=*/true);
+inline Tensor on_place(const Tensor& tensor, const paddle::Place& place) {
+  if (place_of(tensor) == place || !tensor.is_dense_tensor()) return tensor;
+  if (tensor.numel() > 0 && !tensor.initialized()) return tensor;  // `input_data` refuses it.
+  const Tensor copy = tensor.numel() == 0 ? allocate(tensor.shape(), tensor.dtype(), place)
+                                          : tensor.copy_to(place, /*blocking=*/true);
+  set_lod(copy, lod_of(tensor));
+  return copy;
 }
 
-inline std::vector<paddle::Tensor> on_place(std::vector<paddle::Tensor> tensors,
-                                            const phi::Place& place) {
-  for (paddle::Tensor& tensor : tensors) tensor = on_place(tensor, place);
+inline Tensors on_place(Tensors tensors, const paddle::Place& place) {
+  for (Tensor& tensor : tensors) tensor = on_place(tensor, place);
   return tensors;
 }
 
-inline paddle::Tensor on_host(const paddle::Tensor& tensor) {
-  return tensor.is_cpu() ? tensor : on_place(tensor, phi::CPUPlace());
-}
+inline Tensor on_host(const Tensor& tensor) { return on_place(tensor, phi::CPUPlace()); }
 
-}  // namespace paddle_beam
+// `PD_KERNEL(ThroughHost<kernel>::run)` makes a CPU kernel take tensors on any device. It gets
+// copies on the host, and its outputs go to the device of its first input.
+template <auto kKernel>
+struct ThroughHost;
+
+template <typename... Arguments, Tensors (*kKernel)(const Tensor&, Arguments...)>
+struct ThroughHost<kKernel> {
+  static Tensors run(const Tensor& first, Arguments... rest) {
+    return on_place(kKernel(on_host(first), argument(rest)...), place_of(first));
+  }
+
+ private:
+  static Tensor argument(const Tensor& tensor) { return on_host(tensor); }
+  static Tensors argument(const Tensors& tensors) { return on_place(tensors, phi::CPUPlace()); }
+  static paddle::optional<Tensor> argument(const paddle::optional<Tensor>& tensor) {
+    return tensor ? paddle::optional<Tensor>(on_host(*tensor)) : tensor;
+  }
+  template <typename Attribute>
+  static const Attribute& argument(const Attribute& attribute) {
+    return attribute;
+  }
+};
+
+}  // namespace paddle_beam::glue

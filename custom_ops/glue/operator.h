@@ -29,6 +29,8 @@ Tensors reporting_as(const char* function, const Body& body) {
     PADDLE_THROW(phi::errors::InvalidArgument("%s: %s", function, error.what()));
   } catch (const std::bad_alloc&) {
     PADDLE_THROW(phi::errors::ResourceExhausted("%s: out of memory", function));
+  } catch (const std::runtime_error& error) {
+    PADDLE_THROW(phi::errors::External("%s: %s", function, error.what()));
   }
 }
 
@@ -50,16 +52,35 @@ auto with_float_type(const Tensor& tensor, const char* name, const Body& body) {
   refuse(name, " is ", tensor.dtype(), "; expected float32 or float64");
 }
 
-// Null for an empty tensor, which may have no memory to point at.
+// CPUPlace for any memory that the host can read, and for a tensor with no memory at all.
+inline paddle::Place place_of(const Tensor& tensor) {
+  try {
+    return tensor.is_cpu() || tensor.is_gpu_pinned() ? phi::CPUPlace() : tensor.place();
+  } catch (const std::exception&) {
+    return phi::CPUPlace();
+  }
+}
+
+inline bool is_host(const paddle::Place& place) { return place == phi::CPUPlace(); }
+
+// On the tensor's own device. Null for an empty tensor, which may have no memory to point at.
 template <typename T>
-const T* host_data(const Tensor& tensor, const char* name) {
+const T* input_data(const Tensor& tensor, const char* name) {
   expect_dtype(tensor, name, phi::CppTypeToDataType<T>::Type());
   if (tensor.numel() == 0) return nullptr;
   if (!tensor.initialized() || !tensor.is_dense_tensor()) {
     refuse(name, " holds no data; expected a dense tensor");
   }
-  if (!tensor.is_cpu()) refuse(name, " is on ", tensor.place(), "; expected the CPU");
   return tensor.data<T>();
+}
+
+template <typename T>
+const T* host_data(const Tensor& tensor, const char* name) {
+  const T* data = input_data<T>(tensor, name);
+  if (data && !is_host(place_of(tensor))) {
+    refuse(name, " is on ", tensor.place(), "; expected the CPU");
+  }
+  return data;
 }
 
 // A tensor with no rows still gets memory: without it, Paddle refuses to read it from an array.

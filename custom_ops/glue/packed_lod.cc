@@ -1,15 +1,15 @@
 // paddle_beam_pack_lod and paddle_beam_with_lod: LoD as an ordinary tensor, and back.
 #include <cstring>
 
-#include "glue/operator.h"
+#include "glue/host.h"
 
 namespace paddle_beam::glue::packed {
 
 // Sharing the memory would be unsafe: Paddle lets later operators overwrite their inputs.
 Tensor copy_of(const Tensor& x) {
-  Tensor copy = allocate(x.shape(), x.dtype(), phi::CPUPlace());
+  if (x.numel() > 0 && !is_host(place_of(x))) return paddle::experimental::assign(x);
+  Tensor copy = allocate(x.shape(), x.dtype(), place_of(x));
   if (x.numel() == 0) return copy;
-  if (!x.is_cpu()) refuse("x is on ", x.place(), "; expected the CPU");
   std::memcpy(copy.data(), x.data(), x.numel() * phi::SizeOf(x.dtype()));
   return copy;
 }
@@ -17,7 +17,7 @@ Tensor copy_of(const Tensor& x) {
 Tensors pack(const Tensor& x) {
   std::vector<int64_t> packed;
   pack_lod(lod_of(x), packed);
-  return {host_tensor<int64_t>(packed)};
+  return {on_place(host_tensor<int64_t>(packed), place_of(x))};
 }
 
 std::vector<Shape> pack_shape(const Shape&) { return {{-1}}; }
@@ -26,7 +26,8 @@ std::vector<DataType> pack_dtype(const DataType&) { return {DataType::INT64}; }
 
 Tensors with_lod(const Tensor& x, const Tensor& packed) {
   return reporting_as("set_lod", [&] {
-    const int64_t* cursor = host_data<int64_t>(packed, "lod");
+    const Tensor words = on_host(packed);
+    const int64_t* cursor = host_data<int64_t>(words, "lod");
     const Lod lod = unpack_lod(cursor, cursor + packed.numel());
     check_lod(lod, x.dims().size() == 0 ? 1 : x.dims()[0], "x");
     const Tensor out = copy_of(x);

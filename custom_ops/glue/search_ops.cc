@@ -1,6 +1,6 @@
 // The operators behind generate(). They hand a search to one another as one packed tensor.
+#include "glue/gpu.h"
 #include "glue/host.h"
-#include "glue/operator.h"
 #include "kernels/cpu/logits_step.h"
 #include "kernels/decoding/packing.h"
 
@@ -12,8 +12,12 @@ using decoding::Search;
 // The one place where the logits are read, and so the one that depends on their device.
 template <typename T>
 void select_on_device(const Tensor& logits, LogitsStepInput<T> in, const LogitsStepOutput<T>& out) {
-  in.logits = host_data<T>(logits, "the logits");
-  cpu::select_from_logits(in, out, cpu::settings_from_environment());
+  in.logits = input_data<T>(logits, "the logits");
+  if (is_host(place_of(logits))) {
+    cpu::select_from_logits(in, out, cpu::settings_from_environment());
+  } else {
+    step_on_gpu_of(logits, "the logits' tensor", in, out, cuda::select_from_logits<T>);
+  }
 }
 
 template <typename T>

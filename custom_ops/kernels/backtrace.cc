@@ -105,13 +105,19 @@ void append_hypothesis(const std::vector<Step>& steps, size_t last, int64_t row,
 
 }  // namespace
 
+std::vector<int64_t> record_head(int64_t rows, const Lod& lod) {
+  // Writing a step of no rows to a tensor array may replace the LoD alone, and leave old rows.
+  if (!lod.empty() && !lod.back().empty() && lod.back().back() == 0) rows = 0;
+  std::vector<int64_t> head{rows};
+  pack_lod(lod, head);
+  return head;
+}
+
 template <typename T>
 std::vector<int64_t> record_step(const int64_t* ids, const T* scores, int64_t rows,
                                  const Lod& lod) {
-  // Writing a step of no rows to a tensor array may replace the LoD alone, and leave old rows.
-  if (!lod.empty() && !lod.back().empty() && lod.back().back() == 0) rows = 0;
-  std::vector<int64_t> record{rows};
-  pack_lod(lod, record);
+  std::vector<int64_t> record = record_head(rows, lod);
+  rows = record[0];
   record.insert(record.end(), ids, ids + rows);
   for (int64_t row = 0; row < rows; ++row) {
     const double score = scores[row];

@@ -14,6 +14,9 @@
 
 namespace paddle_beam {
 
+// A record as far as its ids.
+std::vector<int64_t> record_head(int64_t rows, const Lod& lod);
+
 template <typename T>
 std::vector<int64_t> record_step(const int64_t* ids, const T* scores, int64_t rows, const Lod& lod);
 

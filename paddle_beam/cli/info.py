@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
 
     from paddle_beam.native import BuildError
     from paddle_beam.native.cache import cache_folder, cached_library
-    from paddle_beam.native.compiler import current_recipe, find_compiler
+    from paddle_beam.native.compiler import NVCC_MISSING, current_recipe, find_compiler, find_nvcc
     from paddle_beam.native.operators import describe_cpu
 
     device = f"CUDA {paddle.version.cuda()}" if paddle.is_compiled_with_cuda() else "CPU"
@@ -36,6 +36,9 @@ def run(args: argparse.Namespace) -> int:
         _show("compiler", shlex.join(find_compiler()))
     except BuildError as error:
         _show("compiler", str(error))
+    if current_recipe().nvcc_flags:
+        nvcc = find_nvcc()
+        _show("CUDA compiler", nvcc[0] if nvcc else NVCC_MISSING)
     _show("cache", str(cache_folder()))
     library = cached_library(current_recipe())
     _show("operators", library.name if library else "not built yet; run `paddle-beam build`")

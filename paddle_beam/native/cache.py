@@ -11,7 +11,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from paddle_beam.native.compiler import BuildError, Recipe, compile_library, find_compiler
+from paddle_beam.native.compiler import (
+    NVCC_MISSING,
+    BuildError,
+    Recipe,
+    buildable,
+    compile_library,
+    find_compiler,
+)
 
 _ADVICE = "Set PADDLE_BEAM_CACHE to a folder of your own."
 
@@ -22,19 +29,25 @@ def cache_folder() -> Path:
 
 
 def cached_library(recipe: Recipe) -> Path | None:
-    """The library for this recipe, if it is there and whole. Writes nothing."""
+    """The library for this recipe, if it is there and whole. Writes nothing.
+
+    One with the CUDA kernels is used even if nvcc has since gone.
+    """
     # Loading a cut-off library kills the process, so its name carries its checksum.
     for library in cache_folder().glob(f"operators-{recipe.fingerprint()}-*.so"):
         _refuse_if_shared(library)
         if library.stem.endswith(_checksum(library)):
             return library
-    return None
+    return None if buildable(recipe) is recipe else cached_library(buildable(recipe))
 
 
 def ensure_library(recipe: Recipe) -> Path:
     """Finds the library, or else compiles it, once however many processes ask."""
     if library := cached_library(recipe):
         return library
+    if buildable(recipe) is not recipe:
+        _say(NVCC_MISSING)
+        recipe = buildable(recipe)
     folder = cache_folder()
     try:
         _make_private_folder(folder)
@@ -59,7 +72,8 @@ def _build(recipe: Recipe, folder: Path) -> Path:
     compiler = find_compiler()
     stem = f"operators-{recipe.fingerprint()}"
     version = recipe.paddle_version.split()[0]
-    _say(f"compiling the operators for Paddle {version} with {compiler[0]}; this happens once")
+    tools = f"{compiler[0]} and nvcc" if recipe.nvcc_flags else compiler[0]
+    _say(f"compiling the operators for Paddle {version} with {tools}; this happens once")
     started = time.monotonic()
     # Under the lock, any scratch folder of this recipe was left by a build that was killed.
     for abandoned in folder.glob(f"{stem}.build-*"):

@@ -7,13 +7,21 @@ import shlex
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import paddle
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _SOURCE_SUFFIXES = {".h", ".cc", ".cu", ".cuh"}
+
+# Code for every generation of GPU, so that a library built without one, as in an image, runs.
+NVCC_FLAGS = ("-O3", "-arch=all-major", "--threads=0")
+_FORWARD_FLAGS = "--forward-unknown-to-host-compiler"
+NVCC_MISSING = (
+    "nvcc was not found, so the operators will refuse GPU tensors. Install the CUDA toolkit "
+    "(11.5 or newer), and put nvcc on PATH or name it in NVCC."
+)
 
 
 class BuildError(OSError):
@@ -29,11 +37,13 @@ class Recipe:
     paddle_version: str
     compile_flags: tuple[str, ...]
     link_flags: tuple[str, ...]
+    nvcc_flags: tuple[str, ...] = ()  # Empty for a library without the CUDA kernels.
 
     def fingerprint(self) -> str:
         """Paths are left out, so environments with the same Paddle share one library."""
         facts = (self.paddle_version, platform.machine(), platform.libc_ver())
-        digest = hashlib.sha256(repr((facts, self.compile_flags, self.link_flags)).encode())
+        flags = (self.compile_flags, self.link_flags, self.nvcc_flags)
+        digest = hashlib.sha256(repr((facts, flags)).encode())
         for path in sorted(self.sources.rglob("*")):
             if path.suffix in _SOURCE_SUFFIXES:
                 digest.update(path.relative_to(self.sources).as_posix().encode())
@@ -44,6 +54,7 @@ class Recipe:
 def current_recipe() -> Recipe:
     # A wheel holds the sources inside the package; a checkout, beside it.
     installed = _PACKAGE / "custom_ops"
+    has_cuda = paddle.is_compiled_with_cuda() and not paddle.is_compiled_with_rocm()
     return Recipe(
         sources=installed if installed.is_dir() else _PACKAGE.parent / "custom_ops",
         paddle_folder=Path(paddle.__file__).parent,
@@ -51,6 +62,7 @@ def current_recipe() -> Recipe:
         compile_flags=("-std=c++17", "-fPIC", "-pthread", "-DNDEBUG", "-DPADDLE_NO_PYTHON"),
         # Binding now makes a mismatch with Paddle a load error, not a crash at the first call.
         link_flags=("-shared", "-pthread", "-Wl,-z,now", "-l:libpaddle.so"),
+        nvcc_flags=NVCC_FLAGS if has_cuda else (),
     )
 
 
@@ -67,10 +79,28 @@ def find_compiler() -> list[str]:
     )
 
 
+def find_nvcc() -> list[str] | None:
+    if chosen := shlex.split(os.environ.get("NVCC", "")):
+        candidates = [chosen]
+    else:
+        candidates = [["nvcc"], [f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/bin/nvcc"]]
+    for command in candidates:
+        if shutil.which(command[0]):
+            return [*command, _FORWARD_FLAGS]
+    return None
+
+
+def buildable(recipe: Recipe) -> Recipe:
+    """The recipe, less its CUDA part where there is no nvcc."""
+    return replace(recipe, nvcc_flags=()) if recipe.nvcc_flags and not find_nvcc() else recipe
+
+
 def compile_library(recipe: Recipe, compiler: list[str], scratch: Path) -> Path:
     """Builds inside the folder `scratch`, and returns the library's path there."""
     headers = recipe.paddle_folder / "include"
-    common = [*compiler, *recipe.compile_flags, "-I", str(recipe.sources)]
+    nvcc = find_nvcc() if recipe.nvcc_flags else None
+    flags = [*recipe.compile_flags, "-I", str(recipe.sources)]
+    common = [*compiler, *flags]
 
     # Reading Paddle's headers is most of the cost of glue, so all of it is one unit.
     glue = scratch / "glue.cc"
@@ -85,19 +115,27 @@ def compile_library(recipe: Recipe, compiler: list[str], scratch: Path) -> Path:
         if kernels / "cuda" not in path.parents
     ]
 
+    if nvcc:
+        cuda = [*nvcc, *flags, *recipe.nvcc_flags, *paddle_headers]
+        commands += [[*cuda, str(path)] for path in sorted(recipe.sources.rglob("*.cu"))]
+
     objects = [str(scratch / f"{index}.o") for index in range(len(commands))]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda command, path: _run([*command, "-c", "-o", path]), commands, objects))
     library = scratch / "library.so"
     paddle_libraries = ["-L", str(recipe.paddle_folder / "base")]
-    _run([*compiler, *objects, *paddle_libraries, *recipe.link_flags, "-o", str(library)])
+    # nvcc knows where its runtime is, and links it statically.
+    _run([*(nvcc or compiler), *objects, *paddle_libraries, *recipe.link_flags, "-o", str(library)])
     return library
 
 
 def _run(command: list[str]) -> None:
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if result.returncode != 0:
+        needs = "g++ 9 or newer, or a like compiler named by CXX"
+        if _FORWARD_FLAGS in command:
+            needs = "nvcc 11.5 or newer, named by NVCC; NVCC=none leaves the GPU kernels out"
         raise BuildError(
-            "paddle_beam could not compile its operators. It needs g++ 9 or newer, or a like "
-            f"compiler named by CXX.\n$ {shlex.join(command)}\n{result.stderr[:6000]}"
+            f"paddle_beam could not compile its operators. It needs {needs}.\n"
+            f"$ {shlex.join(command)}\n{result.stderr[:6000]}"
         )

@@ -7,6 +7,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "kernels/refuse.h"
+
 namespace paddle_beam::cuda {
 
 // Kernels count rows, columns and tiles in 32 bits, and may look a little past the last.
@@ -14,9 +16,7 @@ constexpr int64_t kMaxCount = 2'000'000'000;
 
 inline void check_limit(const char* what, int64_t got, int64_t limit) {
   if (got <= limit) return;
-  throw std::invalid_argument(std::string(what) + " must be at most " + std::to_string(limit) +
-                              " on a GPU, but got " + std::to_string(got) +
-                              ". The CPU has no such limit.");
+  refuse(what, " is ", got, "; expected at most ", limit, " on a GPU. The CPU has no such limit");
 }
 
 inline void check(cudaError_t error) {

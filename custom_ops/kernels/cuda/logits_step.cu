@@ -241,15 +241,14 @@ LogitsStep<T> plan_step(const LogitsStepInput<T>& in, Carver& carver) {
           carver.take<ScoreKey<T>>(tiling.tiles())};
 }
 
-// Host memory laid out as `Arrays` is on the device. It is kept from step to step.
+// Host memory laid out as `Arrays` is on the device.
 template <typename Arrays, typename T>
-std::pair<Arrays, size_t> staging(const LogitsStepInput<T>& in) {
-  thread_local std::vector<char> memory;
+Arrays staged_in(std::vector<char>& memory, const LogitsStepInput<T>& in) {
   Carver measure(nullptr);
   static_cast<void>(Arrays(in, measure));
-  if (memory.size() < measure.used()) memory.resize(measure.used());
+  memory.resize(measure.used());
   Carver carver(memory.data());
-  return {Arrays(in, carver), measure.used()};
+  return Arrays(in, carver);
 }
 
 }  // namespace
@@ -269,16 +268,16 @@ void select_from_logits(const LogitsStepInput<T>& in, const LogitsStepOutput<T>&
   Carver carver(scratch);
   const LogitsStep<T> step = plan_step(in, carver);
 
-  const auto [inputs, input_bytes] = staging<Uploads<T>>(in);
-  inputs.fill(in);
-  upload(step.in.pre_scores, inputs.pre_scores, input_bytes, stream);
+  std::vector<char> staging;
+  staged_in<Uploads<T>>(staging, in).fill(in);
+  upload(step.in.pre_scores, staging.data(), staging.size(), stream);
   launch(summarize_tiles<T>, step.tiling.pass_blocks(), kPassThreads, step, stream);
   launch(rank_tiles<T>, step.tiling.rows, kRowThreads, step, stream);
   launch(select_candidates<T>, in.sources,
          selection_threads_by_tiles<T>(in.beams * step.tiling.tiles_per_row, step.keep), step,
          stream);
-  const auto [results, result_bytes] = staging<Downloads<T>>(in);
-  download(results.candidates, step.out.candidates, result_bytes, stream);
+  const auto results = staged_in<Downloads<T>>(staging, in);
+  download(staging.data(), step.out.candidates, staging.size(), stream);
 
   std::copy_n(results.candidates, in.sources * in.keep, out.candidates);
   std::copy_n(results.counts, in.sources, out.counts);

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "kernels/rules.h"
 #include "kernels/cuda/steps.h"
 #include "kernels/cuda/tiles.cuh"
+#include "kernels/rules.h"
 
 namespace paddle_beam::cuda {
 

@@ -218,7 +218,7 @@ struct Plan {
     const int64_t capacity = output_capacity(in);
     const int64_t keep = source_capacity(most_rows, in.width, in.beam_size);
     if (keep > kMaxKept) check_limit("beam_size", in.beam_size, kMaxKept);
-    check_limit("The number of selected candidates", capacity, kMaxCount);
+    check_limit("the number of selected candidates", capacity, kMaxCount);
     step.keep = static_cast<int>(keep);
 
     // If every tile would be read again, their keys are no use either.
@@ -253,6 +253,10 @@ void upload_sources(const StepInput<T>& in, SourceStart* table, int64_t* staging
 }
 
 }  // namespace
+
+void copy(void* to, const void* from, size_t bytes, Stream stream) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
+}
 
 template <typename T>
 size_t scratch_bytes(const StepInput<T>& in) {

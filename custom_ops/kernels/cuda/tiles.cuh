@@ -28,10 +28,10 @@ struct Tiling {
 
 template <typename T>
 Tiling make_tiling(int64_t rows, int64_t width) {
-  check_limit("The number of rows", rows, kMaxCount);
-  check_limit("The width of a row", width, kMaxCount);
+  check_limit("the number of rows", rows, kMaxCount);
+  check_limit("the width of a row", width, kMaxCount);
   const int64_t tiles_per_row = (width + kTileWidth<T> - 1) / kTileWidth<T>;
-  check_limit("The size of the scores in KiB", rows * tiles_per_row, kMaxCount);
+  check_limit("the size of the scores in KiB", rows * tiles_per_row, kMaxCount);
   return {static_cast<int>(rows), static_cast<int>(width), static_cast<int>(tiles_per_row)};
 }
 
