@@ -17,13 +17,14 @@
 #include "device_code.h"
 
 enum cudaError_t { cudaSuccess, cudaErrorInvalidValue, cudaErrorInvalidConfiguration };
-enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
+enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDefault };
 using cudaStream_t = struct CUstream_st*;
 using cudaEvent_t = std::chrono::steady_clock::time_point*;
 
 struct cudaDeviceProp {
   const char* name = "CPU emulator";
   int multiProcessorCount = 1;
+  int l2CacheSize = 1024;
 };
 
 namespace emulator {
@@ -36,7 +37,7 @@ struct Allocation {
 
 // What was queued since the last `emulator_take_counts`.
 struct Counts {
-  int64_t launches, uploads, downloads, waits, allocations, most_blocks;
+  int64_t launches, uploads, downloads, waits, on_default_stream, most_blocks;
 };
 
 inline const size_t kPage = sysconf(_SC_PAGESIZE);
@@ -111,7 +112,6 @@ inline cudaError_t cudaMalloc(void** pointer, size_t bytes) {
   mprotect(pages, page_bytes, PROT_NONE);
   char* begin = emulator::random_bits() % 4 ? pages + page_bytes - bytes : pages;
   emulator::allocations[begin] = {bytes, pages, page_bytes};
-  ++emulator::counts.allocations;
   *pointer = begin;
   return cudaSuccess;
 }
@@ -125,12 +125,12 @@ inline cudaError_t cudaFree(void* pointer) {
 }
 
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
-                                   cudaStream_t) {
-  const bool is_upload = kind == cudaMemcpyHostToDevice;
-  if (emulator::is_device_memory(to, bytes) != is_upload ||
-      emulator::is_device_memory(from, bytes) == is_upload) {
-    return cudaErrorInvalidValue;
-  }
+                                   cudaStream_t stream) {
+  const bool to_device = emulator::is_device_memory(to, bytes);
+  const bool from_device = emulator::is_device_memory(from, bytes);
+  const bool is_upload = to_device && !from_device, is_download = from_device && !to_device;
+  const bool fits_kind[] = {is_upload, is_download, to_device || from_device};
+  if (!fits_kind[kind]) return cudaErrorInvalidValue;
   if (is_upload) {
     const char* host = static_cast<const char*>(from);
     emulator::queue.push_back([to, staged = std::vector<char>(host, host + bytes)] {
@@ -139,7 +139,23 @@ inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cud
   } else {
     emulator::queue.push_back([=] { std::memcpy(to, from, bytes); });
   }
-  ++(is_upload ? emulator::counts.uploads : emulator::counts.downloads);
+  emulator::counts.uploads += is_upload;
+  emulator::counts.downloads += is_download;
+  emulator::counts.on_default_stream += !stream;
+  return cudaSuccess;
+}
+
+// Only the tests call this, so it is not counted.
+inline cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
+  const emulator::Counts counts = emulator::counts;
+  const cudaError_t error = cudaMemcpyAsync(to, from, bytes, kind, nullptr);
+  emulator::counts = counts;
+  emulator::run_queue();
+  return error;
+}
+
+inline cudaError_t cudaStreamCreate(cudaStream_t* stream) {
+  *stream = reinterpret_cast<cudaStream_t>(&emulator::queue);
   return cudaSuccess;
 }
 
@@ -151,7 +167,7 @@ inline cudaError_t cudaStreamSynchronize(cudaStream_t) {
 
 template <typename Arguments>
 cudaError_t cudaLaunchKernel(void (*kernel)(Arguments), dim3 grid, dim3 block, void** pointers,
-                             size_t, cudaStream_t) {
+                             size_t, cudaStream_t stream) {
   static_assert(sizeof(Arguments) <= 4096);
   if (grid.x == 0 || grid.x > INT32_MAX || block.x == 0 || block.x > 1024 || block.x % 32) {
     return cudaErrorInvalidConfiguration;
@@ -160,12 +176,18 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Arguments), dim3 grid, dim3 block, v
     emulator::run_grid(grid, block, [&] { kernel(arguments); });
   });
   ++emulator::counts.launches;
+  emulator::counts.on_default_stream += !stream;
   emulator::counts.most_blocks = std::max<int64_t>(emulator::counts.most_blocks, grid.x);
   return cudaSuccess;
 }
 
 inline cudaError_t cudaEventCreate(cudaEvent_t* event) {
   *event = new std::chrono::steady_clock::time_point;
+  return cudaSuccess;
+}
+
+inline cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete event;
   return cudaSuccess;
 }
 

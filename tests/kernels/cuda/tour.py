@@ -1,0 +1,22 @@
+"""A few steps that reach every kernel and every barrier: a program for a race checker to watch."""
+
+import numpy as np
+
+from tests.kernels.cuda.answers import assert_matches_cpu, assert_selects_right, live_step
+from tests.kernels.cuda.device import device_under_test
+from tests.kernels.logits_cases import random_case
+from tests.random_steps import PATTERNS, random_step
+
+
+def main():
+    device = device_under_test()
+    for seed in range(2 * len(PATTERNS)):
+        device.seed(seed)
+        assert_matches_cpu(device, random_step(seed, widths=[3, 65, 1025, 4099]))
+        assert_selects_right(device, random_case(14 * seed + 11, ["float32", "float64"][seed % 2]))
+        ties = np.random.RandomState(seed).randint(0, 2000, (8, 5001)).astype("float32")
+        assert_matches_cpu(device, live_step(ties, [0, 4, 8], 40))
+
+
+if __name__ == "__main__":
+    main()
