@@ -60,7 +60,7 @@ _CHANGED = {
         "disable_dygraph disable_imperative": "paddle.enable_static",
         "dygraph enable_dygraph enable_imperative": "paddle.disable_static, with paddle.nn",
         "dygraph.to_variable": "paddle.to_tensor",
-        "evaluator metrics": "paddle.metric",
+        "evaluator metrics": f"paddle.metric, or {_F}.loss.edit_distance",
         "evaluator.EditDistance metrics.EditDistance": "paddle.nn.functional.loss.edit_distance",
         "in_dygraph_mode": "paddle.in_dynamic_mode",
         "install_check": "paddle.utils.run_check",

@@ -14,6 +14,7 @@ from paddle_beam.fluid._missing import PACKAGE
 from paddle_beam.fluid._old_imports import OLD_PACKAGE
 from paddle_beam.fluid._replacements import REPLACEMENTS
 
+_ABSENT = object()
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _SCOPES = (*_FUNCTIONS, ast.ClassDef, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -44,25 +45,37 @@ def _fluid_name(path: str) -> str | None:
 
 
 def _exists(name: str) -> bool:
+    return _find(name) is not _ABSENT
+
+
+def _find(name: str) -> Any:
     found: Any = import_module(PACKAGE)
-    for part in name.split("."):
+    for part in filter(None, name.split(".")):
         if isinstance(found, ModuleType) and not hasattr(found, part):
             with suppress(ImportError):
                 import_module(f"{found.__name__}.{part}")
-        if not hasattr(found, part):
-            return False
-        found = getattr(found, part)
-    return True
+        if (found := getattr(found, part, _ABSENT)) is _ABSENT:
+            break
+    return found
 
 
 def _own_nodes(scope: ast.AST) -> list[ast.AST]:
     """The nodes of a scope in source order, without the insides of nested scopes."""
     nodes, pending = [], list(ast.iter_child_nodes(scope))[::-1]
+    foreign = set(_defaults(scope))
     while pending:
-        nodes.append(node := pending.pop())
-        if not isinstance(node, _SCOPES):
-            pending += list(ast.iter_child_nodes(node))[::-1]
+        if (node := pending.pop()) not in foreign:
+            nodes.append(node)
+            inner = _defaults(node) if isinstance(node, _SCOPES) else ast.iter_child_nodes(node)
+            pending += list(inner)[::-1]
     return nodes
+
+
+def _defaults(scope: ast.AST) -> list[ast.AST]:
+    """A function's default values, which belong to the scope around it."""
+    if not isinstance(scope, _FUNCTIONS):
+        return []
+    return [node for node in (*scope.args.defaults, *scope.args.kw_defaults) if node]
 
 
 def _uses(scope: ast.AST, outer: _Bindings) -> Iterator[tuple[int, str]]:
@@ -97,7 +110,7 @@ def _bind(node: ast.AST, bindings: _Bindings) -> Iterator[tuple[int, str]]:
         case ast.ImportFrom(module=str(module), level=0):
             for alias in node.names:
                 if alias.name == "*":
-                    for name in _missing_from_star(module):  # Any other binding outranks these.
+                    for name in _star_names(module):  # Any other binding outranks these.
                         bindings.maps[-1][name] = f"{module}.{name}"
                     yield alias.lineno, module
                 else:
@@ -118,10 +131,13 @@ def _bind_path(own: Any, name: str, path: str) -> None:
         own[name] = path
 
 
-def _missing_from_star(module: str) -> list[str]:
-    parent = _fluid_name(module)
+def _star_names(module: str) -> list[str]:
+    """What `from module import *` gave in fluid 1.8. A builtin's name is taken for the builtin."""
+    if (parent := _fluid_name(module)) is None:
+        return []
     split = (name.rpartition(".") for name in REPLACEMENTS)
-    return [name for home, _, name in split if home == parent and not hasattr(builtins, name)]
+    missing = [name for home, _, name in split if home == parent and not hasattr(builtins, name)]
+    return [*missing, *getattr(_find(parent), "__all__", [])]
 
 
 def _path(node: ast.AST, bindings: _Bindings) -> str | None:

@@ -317,9 +317,19 @@ class AdadeltaOptimizer(Optimizer):
         self._settings = float(rho), float(epsilon)
 
     def _update(self, parameter: Parameter, gradient: Value, rate: Value) -> None:
-        averages = [self._state(parameter, f"_avg_squared_{role}") for role in ("grad", "update")]
-        one = paddle.ones([1], parameter.dtype)
-        _C_ops.adadelta_(parameter, gradient, *averages, one, None, *self._settings, False)
+        rho, epsilon = self._settings
+        gradients, updates = (
+            self._state(parameter, f"_avg_squared_{role}") for role in ("grad", "update")
+        )
+        assign(paddle.lerp(paddle.square(gradient), gradients, rho), gradients)
+        scaled = paddle.divide(gradient, paddle.scale(gradients, bias=epsilon).sqrt())
+
+        def step() -> Value:
+            return paddle.scale(updates, bias=epsilon).sqrt().multiply(scaled)
+
+        # Fluid's CPU kernel took the step with the new average. Paddle's now takes the old one.
+        assign(paddle.lerp(step().square(), updates, rho), updates)
+        _C_ops.sgd_(parameter, paddle.ones([1], parameter.dtype), step(), None, False)
 
 
 class RMSPropOptimizer(Optimizer):

@@ -137,9 +137,12 @@ def set_values(arrays: Mapping[str, np.ndarray], executor: Any = None) -> None:
     for name, array in arrays.items():
         tensor = global_scope().var(name).get_tensor()
         if executor is not None:
-            tensor.set(array, executor.place)
+            place = executor.place
+        elif tensor._is_initialized() and tensor._place().is_gpu_place():
+            place = paddle.CUDAPlace(tensor._place().gpu_device_id())
         else:
-            tensor.set(array, tensor._place() if tensor._is_initialized() else paddle.CPUPlace())
+            place = paddle.CPUPlace()
+        tensor.set(array, place)
 
 
 def check_fit(variable: Variable, array: np.ndarray, origin: object) -> np.ndarray:
