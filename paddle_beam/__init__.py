@@ -13,6 +13,7 @@ _PUBLIC_NAMES: dict[str, list[str]] = {
     "native": ["load_operators"],
     "ops": ["beam_search", "beam_search_decode", "start_beams"],
     "translation.t5": ["T5"],
+    "translation.translator": ["Translator"],
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC_NAMES.items() for name in names}
 

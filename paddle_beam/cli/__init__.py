@@ -8,6 +8,7 @@ import argparse
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -18,6 +19,7 @@ COMMANDS: list[str] = [
     "check",
     "info",
     "run",
+    "translate",
 ]
 
 
@@ -34,6 +36,8 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Paddle says this as it is imported, of a build tool that we do not use.
+    warnings.filterwarnings("ignore", "No ccache found")
     args = make_parser().parse_args(argv)
     try:
         status: int = args.command.run(args)

@@ -38,7 +38,7 @@ class Vocabulary:
         self._added_pattern = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
 
     def _convert(self, tokenizer: dict[str, Any]) -> bytes:
-        from sentencepiece.sentencepiece_model_pb2 import ModelProto
+        from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
         proto = ModelProto()
         for piece, score in tokenizer["model"]["vocab"]:

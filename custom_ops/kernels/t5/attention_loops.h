@@ -1,5 +1,4 @@
-// The loops of attention. layers.cc includes this once for each instruction set, after
-// projection_loops.h.
+// The loops of attention. Part of loops.h, so it has no include guard.
 
 // Turns `count` scores into weights, and returns their sum. There is room for whole vectors.
 PADDLE_BEAM_TARGET inline float exponentiate(float* scores, int64_t count) {
@@ -7,7 +6,7 @@ PADDLE_BEAM_TARGET inline float exponentiate(float* scores, int64_t count) {
   for (int64_t i = count; i % kLanes != 0; ++i) scores[i] = -std::numeric_limits<float>::infinity();
   Floats sums{};
   for (int64_t i = 0; i < count; i += kLanes) {
-    const Floats weights = exp_of_nonpositive(load(scores + i) - highest);
+    const Floats weights = exponential<float>(load(scores + i) - highest);
     store(scores + i, weights);
     sums += weights;
   }

@@ -1,6 +1,7 @@
 #include "kernels/t5/layers.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <cstring>

@@ -1,14 +1,4 @@
-// The loops of `project`. layers.cc includes this once for each instruction set, as
-// cpu/vector_loops.h describes, in a namespace that also defines kTileRows.
-
-PADDLE_BEAM_TARGET inline float dot(const float* a, const float* b, int64_t count) {
-  Floats sums{};
-  int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) sums += load(a + i) * load(b + i);
-  float sum = fold<float, kVectorBytes>(sums, Plus{});
-  for (; i < count; ++i) sum += a[i] * b[i];
-  return sum;
-}
+// The loops of `project`. Part of loops.h, so it has no include guard.
 
 // `prepared` has room for whole vectors, past `depth`.
 PADDLE_BEAM_TARGET void prepare_row(const Projection& p, int64_t row, float* __restrict prepared) {
@@ -28,7 +18,7 @@ PADDLE_BEAM_TARGET void prepare_row(const Projection& p, int64_t row, float* __r
   for (int64_t i = 0; i < depth; i += kLanes) {
     const Floats gate = load(prepared + i);
     const Floats twice_u = 1.5957691216f * (gate + 0.044715f * gate * gate * gate);
-    const Floats tail = exp_of_nonpositive(twice_u > 0 ? -twice_u : twice_u);
+    const Floats tail = exponential<float>(twice_u > 0 ? -twice_u : twice_u);
     store(prepared + i, (twice_u > 0 ? gate : gate * tail) / (1 + tail));
   }
   for (int64_t i = 0; i < depth; ++i) prepared[i] *= x[depth + i];

@@ -1,0 +1,100 @@
+"""Translate English with a T5 model: one line out for each line in."""
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from paddle_beam.sentences.trace import check_picture_path
+from paddle_beam.translation.files import PathOrStream
+from paddle_beam.translation.options import DEFAULT_MODEL, FORMATS, LANGUAGES, MAX_TREES, Options
+
+_SEARCH_OPTIONS = {
+    "beam_size": "how many prefixes are kept at each step",
+    "max_length": "the most tokens in a translation",
+    "length_penalty": "a score is divided by its length to this power",
+    "n_best": "how many translations of each line; in text, tabs separate them",
+    "batch_size": "how many lines are translated together",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("text", nargs="?", help="what to translate (default: standard input)")
+    source.add_argument("--input", metavar="FILE", help="a UTF-8 file, one sentence to a line")
+    parser.add_argument("--output", metavar="FILE", help="replaced only if the whole run succeeds")
+    parser.add_argument(
+        "--format", choices=FORMATS, default="text", help="jsonl adds scores (default: text)"
+    )
+    parser.add_argument(
+        "--to",
+        type=str.capitalize,
+        choices=LANGUAGES,
+        default=Options.to,
+        help="default: %(default)s",
+    )
+    parser.add_argument(
+        "--model",
+        default=DEFAULT_MODEL,
+        help="a T5 model's name on the Hugging Face hub, or its folder (default: %(default)s)",
+    )
+    for name, meaning in _SEARCH_OPTIONS.items():
+        default = getattr(Options, name)
+        parser.add_argument(
+            f"--{name.replace('_', '-')}",
+            type=type(default),
+            default=default,
+            metavar="N",
+            help=f"{meaning} (default: {default})",
+        )
+    parser.add_argument(
+        "--tree",
+        metavar="FILE",
+        help=f"draw the searches of the first {MAX_TREES} lines in an .html or .svg file",
+    )
+    parser.add_argument("--no-progress", action="store_true", help="show no progress bar")
+
+
+def _source(args: argparse.Namespace) -> PathOrStream:
+    if args.text is not None:
+        return io.BytesIO(os.fsencode(args.text.removesuffix("\n")) + b"\n")
+    return sys.stdin.buffer if args.input in (None, "-") else args.input
+
+
+@contextmanager
+def _warnings_on_standard_error() -> Iterator[None]:
+    from tqdm.contrib.logging import logging_redirect_tqdm
+
+    logger = logging.getLogger("paddle_beam.translation")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("paddle-beam: warning: %(message)s"))
+    logger.addHandler(handler)
+    try:
+        with logging_redirect_tqdm([logger]):  # Writes them above the progress bar.
+            yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def run(args: argparse.Namespace) -> int:
+    options = {name: getattr(args, name) for name in ["to", *_SEARCH_OPTIONS]}
+    # Mistakes are refused before the slow part: importing Paddle, and perhaps a download.
+    Options(**options)
+    if args.tree is not None:
+        check_picture_path(args.tree)
+
+    from paddle_beam.translation.translator import Translator
+
+    with _warnings_on_standard_error():
+        Translator(args.model, **options).translate_file(
+            _source(args),
+            sys.stdout.buffer if args.output in (None, "-") else args.output,
+            format=args.format,
+            tree=args.tree,
+            progress=args.text is None and not args.no_progress,
+            distributed=True,
+        )
+    return 0

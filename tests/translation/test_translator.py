@@ -1,0 +1,180 @@
+import io
+import itertools
+import json
+
+import numpy as np
+import paddle
+import pytest
+
+from paddle_beam import Translator
+from paddle_beam.translation.options import MAX_LINE_CHARACTERS, MAX_LINE_TOKENS
+from tests.translation.tiny_models import make_weights, write_model
+
+# What transformers 5.27.1 gives for t5-small, with num_beams=4.
+RECORDED = {
+    "The house is small.": ("Das Haus ist klein.", -0.1550388),
+    "I have been reading this book for three days.": (
+        "Ich lese dieses Buch seit drei Tagen.",
+        -0.1623428,
+    ),
+    "Hello!": ("Hallo!", -0.0318404),
+    "Doctors say so.": ("rzte sagen das.", -0.2189702),
+}
+
+
+@pytest.fixture(scope="module")
+def german():
+    paddle.disable_static()
+    return Translator()
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    folder = write_model(tmp_path_factory.mktemp("tiny"), "gated")
+    return lambda **options: Translator(folder, **{"max_length": 4, **options})
+
+
+def translated(translator, content, **options):
+    target = io.BytesIO()
+    translator.translate_file(io.BytesIO(content), target, **options)
+    return target.getvalue().decode()
+
+
+def test_texts_and_scores_are_those_of_transformers(german):
+    best = [found for (found,) in german.translate_lines(RECORDED)]
+    expected = [(text, pytest.approx(score, abs=1e-4)) for text, score in RECORDED.values()]
+    assert [(found.text, found.score) for found in best] == expected
+    assert best[0].ids == [644, 4598, 229, 21856, 5, 1]
+    assert all(found.finished for found in best)
+
+
+@pytest.mark.parametrize(
+    "options, text, score",
+    [
+        ({"to": "french"}, "La maison est petite.", -0.1540621),
+        ({"to": "Romanian", "length_penalty": 0}, "Casa este mică.", -0.7004902),
+    ],
+)
+def test_other_languages(options, text, score):
+    ((found,),) = Translator(**options).translate_lines(["The house is small."])
+    assert (found.text, found.score) == (text, pytest.approx(score, abs=1e-4))
+
+
+def test_translate_keeps_the_lines_of_a_text(german):
+    assert german.translate("Hello!\r\n \u200b\t\nHello!\n") == "Hallo!\n\nHallo!\n"
+    assert german.translate("") == ""
+
+
+def test_lost_characters_are_reported_by_line(german, caplog):
+    german.translate("Hello!\nDoctors say so.\nHello, 中!")
+    assert caplog.messages[0].startswith("line 2: the translation lacks a character")
+    assert caplog.messages[1].startswith("line 3: the model's vocabulary has no '中'")
+
+
+def test_a_cut_off_translation_is_reported(tiny, caplog):
+    ((found,),) = tiny(max_length=2).translate_lines(["abc"])
+    assert (len(found.ids), found.finished) == (2, False)
+    assert "line 1: the translation was cut off at max_length 2" in caplog.messages
+
+
+def test_results_keep_their_order_and_are_the_same_in_any_batch(tiny):
+    rng = np.random.default_rng(0)
+    lines = ["".join(rng.choice(list("abc xyz"), size)) for size in rng.integers(0, 20, 70)]
+    alone = list(tiny(batch_size=1, n_best=2).translate_lines(lines))
+    assert [len(found) for found in alone] == [2 if line.strip() else 0 for line in lines]
+    assert len({found[0].score for found in alone if found}) > 50
+    for batch_size in (2, 64):
+        assert list(tiny(batch_size=batch_size, n_best=2).translate_lines(lines)) == alone
+
+
+@pytest.mark.parametrize("batch_size, read_ahead", [(1, 1), (2, 32)])
+def test_an_endless_input_is_read_a_window_at_a_time(tiny, batch_size, read_ahead):
+    numbers = itertools.count()
+    next(tiny(batch_size=batch_size).translate_lines("a" for _ in numbers))
+    assert next(numbers) == read_ahead
+
+
+def test_n_best_stays_on_one_line_in_both_formats(tiny):
+    translator, content = tiny(n_best=3), b'a "b"\n\nc\n'
+    records = list(map(json.loads, translated(translator, content, format="jsonl").splitlines()))
+    assert [(r["line"], r["source"]) for r in records] == [(1, 'a "b"'), (2, ""), (3, "c")]
+    scores = [found["score"] for found in records[0]["translations"]]
+    assert len(scores) == 3 and scores == sorted(scores, reverse=True)
+    texts = ["\t".join(found["text"] for found in r["translations"]) for r in records]
+    assert translated(translator, content).splitlines() == texts
+
+
+def test_a_file_can_replace_itself(german, tmp_path):
+    (path := tmp_path / "text").write_text("Hello!\n")
+    german.translate_file(path, path)
+    assert path.read_text() == "Hallo!\n"
+
+
+@pytest.mark.parametrize(
+    "line, message",
+    [
+        (b"caf\xe9", "line 41 is not UTF-8 text: it has byte 0xe9 at column 4"),
+        ("ab".encode("utf-16-le"), "line 41 is not UTF-8 text: it has byte 0x00 at column 2"),
+        (b"a" * MAX_LINE_TOKENS, "line 41 has 2,049 tokens; the limit is 2,048"),
+        (b" " * (MAX_LINE_CHARACTERS + 1), "line 41 has too many characters"),
+    ],
+    ids=["latin-1", "utf-16", "tokens", "characters"],
+)
+def test_a_bad_line_is_refused_by_number_before_any_work(tiny, line, message):
+    target = io.BytesIO()
+    with pytest.raises(ValueError, match=message):
+        tiny(batch_size=1).translate_file(io.BytesIO(b"a\n" * 40 + line + b"\n"), target)
+    assert target.getvalue() == b""
+
+
+def test_the_longest_line_is_translated(tiny):
+    assert translated(tiny(), b"a" * (MAX_LINE_TOKENS - 1)).count("\n") == 1
+
+
+def test_nan_weights_fail_and_leave_the_output_as_it_was(tmp_path):
+    weights = make_weights("original")
+    weights["encoder.final_layer_norm.weight"][0] = np.nan
+    translator = Translator(write_model(tmp_path, weights=weights))
+    (target := tmp_path / "out").write_text("kept")
+    with pytest.raises(ValueError, match="NaN"):
+        translator.translate_file(io.BytesIO(b"a\n"), target)
+    assert target.read_text() == "kept"
+
+
+def test_the_tree_shows_the_source_as_text_and_the_tokens(german, tmp_path):
+    tree = tmp_path / "tree.svg"
+    translated(german, b"\nThe house is small.\n<b> & co\n", tree=tree)
+    assert "klein" in tree.read_text()
+    assert "&lt;b&gt; &amp; co" in tree.read_text()
+    assert translated(german, b"", tree=tree) == ""
+    assert "klein" not in tree.read_text()
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"to": "Welsh"}, "to is 'Welsh'; expected one of German, French, Romanian"),
+        ({"beam_size": 0}, "beam_size is 0; expected an integer from 1 to 256"),
+        ({"max_length": 10**9}, "max_length is 1000000000"),
+        ({"batch_size": 2.0}, "batch_size is 2.0"),
+        ({"n_best": 5}, "n_best is 5; expected at most beam_size, which is 4"),
+        ({"length_penalty": float("nan")}, "length_penalty is nan"),
+    ],
+)
+def test_bad_options_are_refused_before_the_model_is_looked_for(tmp_path, options, message):
+    with pytest.raises(ValueError, match=message):
+        Translator(tmp_path, **options)
+
+
+def test_mistaken_arguments(tiny):
+    translator = tiny()
+    with pytest.raises(TypeError, match="lines is one str"):
+        translator.translate_lines("abc")
+    with pytest.raises(TypeError, match="text is a list"):
+        translator.translate(["abc"])
+    with pytest.raises(TypeError, match="line 2 is a bytes"):
+        list(translator.translate_lines(["a", b"b"]))
+    with pytest.raises(TypeError, match="source is a text stream"):
+        translator.translate_file(io.StringIO("a"), io.BytesIO())
+    with pytest.raises(ValueError, match="format is 'csv'"):
+        translated(translator, b"a", format="csv")
