@@ -105,11 +105,7 @@ Tensors join(const Tensor& handle, const Tensor& sequences, int64_t level, int64
   });
 }
 
-Shapes join_shapes(const Shape&, const Shape&, int64_t, int64_t, const Shape& row_shape) {
-  Shape shape = row_shape;
-  shape.insert(shape.begin(), -1);
-  return {shape, {-1}, {-1}};
-}
+Shapes join_shapes(const Shape&, const Shape&) { return {{-1}, {-1}, {-1}}; }
 DataTypes join_dtypes(const DataType&, const DataType&, int64_t, int64_t dtype, const Shape&) {
   return {static_cast<DataType>(dtype), DataType::INT64, DataType::INT64};
 }

@@ -28,6 +28,7 @@ from paddle_beam.fluid import (
     regularizer,
     unique_name,
 )
+from paddle_beam.fluid.backward import gradients
 from paddle_beam.fluid.core import CPUPlace, CUDAPinnedPlace, CUDAPlace, LoDTensor, Scope
 from paddle_beam.fluid.data_feeder import DataFeeder
 from paddle_beam.fluid.executor import Executor, global_scope, scope_guard

@@ -59,6 +59,7 @@ def _opened(op: Operation, block: Block, is_loop: bool) -> Iterator[Frame]:
     state = state_of()
     frame = Frame(op, block, state.block_count, is_loop)
     state.block_count += 1
+    state.has_control_flow = True
     # A loop may be built ahead of another that is still open, as its first state.
     waiting, state.paused_frames = state.paused_frames, []
     state.frames.append(frame)
@@ -117,18 +118,13 @@ def loop(condition: Variable) -> Iterator[None]:
     """Repeat what is built inside for as long as `condition`, which it must write, is true."""
     # PIR fixes what a loop carries when it is created, so the body starts in a draft.
     draft = _pir.build_while(condition, []).as_operation()
-    try:
-        with _opened(draft, _pir.inner_blocks(draft)[0], is_loop=True) as frame:
-            yield
-            if id(condition) not in frame.entries:
-                raise ValueError(
-                    f"the While block never writes its condition '{condition.name}', so it could "
-                    "not end: update it with less_than(..., cond=) or logical_and(..., out=)"
-                )
-    except BaseException:
-        # Variables of the body may outlive the error, so it is emptied of nothing and never run.
-        _pir.mark(draft, "unfinished")
-        raise
+    with _opened(draft, _pir.inner_blocks(draft)[0], is_loop=True) as frame:
+        yield
+    if id(condition) not in frame.entries:
+        raise ValueError(
+            f"the While block never writes its condition '{condition.name}', so it could not "
+            "end: update it with less_than(..., cond=) or logical_and(..., out=)"
+        )
     _finish_loop(frame, condition)
 
 

@@ -4,7 +4,6 @@ Paddle marks a result as needing no gradient when none of its inputs needs one. 
 a state of zeros that holds for the first pass only, and the mark would cut the gradient silently.
 """
 
-import paddle
 from paddle.pir import Operation, Value
 
 from paddle_beam.fluid import _pir
@@ -36,15 +35,6 @@ def open_carried_gradients(loop: Operation) -> None:
             opened.add(value.hash())
             for op in value.all_used_ops():
                 pending += _dependents(op, value, opened)
-
-    # Paddle's own backward pass wants the first value to be open as well.
-    for index, (argument, entry) in enumerate(zip(body.args(), entries, strict=True), 1):
-        if entry.stop_gradient and not argument.stop_gradient:
-            if not _pir.is_array(entry):
-                with _pir.building(loop):
-                    entry = paddle._C_ops.assign(entry)
-                loop.operand(index).set_source(entry)
-            entry.stop_gradient = False
 
 
 def _dependents(op: Operation, value: Value, opened: set[int]) -> list[Value]:

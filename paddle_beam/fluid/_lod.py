@@ -5,6 +5,9 @@ points at a `Lod`, a separate tensor of packed offsets. Layers that keep their i
 that object, which costs nothing when the program runs.
 """
 
+from itertools import accumulate, chain, pairwise
+
+import numpy as np
 import paddle
 from paddle.pir import Block, Value
 
@@ -60,6 +63,16 @@ class LodInLoop(Lod):
         stand_in, self._packed = self.packed, packed
         stand_in.replace_all_uses_with(packed)
         _pir.producer(stand_in).erase()
+
+
+def packed_offsets(lod: list[list[int]]) -> np.ndarray:
+    return np.array([len(lod), *map(len, lod), *chain(*lod)], "int64")
+
+
+def unpacked_offsets(packed: np.ndarray) -> list[list[int]]:
+    levels, *numbers = packed.tolist()
+    bounds = accumulate(numbers[:levels], initial=levels)
+    return [numbers[start:end] for start, end in pairwise(bounds)]
 
 
 def lod_of(x: Value) -> Lod:

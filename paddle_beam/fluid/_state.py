@@ -47,6 +47,9 @@ class ProgramState:
     frames: list[Frame] = field(default_factory=list)
     paused_frames: list[Frame] = field(default_factory=list)
     block_count: int = 1
+    # Loops, branches, arrays or py_func: whatever Paddle's own backward pass cannot follow.
+    has_control_flow: bool = False
+    python_functions: list[Any] = field(default_factory=list)
     # For a startup program: the shape and type of everything that it initialises.
     initialised: dict[str, tuple[list[int], Any]] = field(default_factory=dict)
 

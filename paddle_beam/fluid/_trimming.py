@@ -118,9 +118,8 @@ def _find_needed(block: Block, live: set[int], needed: set[int], keep_effects: b
                         ),
                     ]
                 live.update(value.hash() for value in exits)
-            # An exported loop that gives no output is dropped, whatever it does inside.
-            if op.id() in needed or keep_effects:
-                is_needed |= _find_needed(inner, live, needed, keep_effects or op.id() in needed)
+            # An exported loop that gives no output is dropped, even if it prints.
+            is_needed |= _find_needed(inner, live, needed, keep_effects or op.id() in needed)
         if is_needed:
             any_needed = True
             needed.add(op.id())
@@ -153,8 +152,12 @@ def _streamline(block: Block, outermost: Operation) -> None:
         if op.name() == "pd_op.assign" and _is_needless_copy(op, block):
             op.result(0).replace_all_uses_with(op.operand_source(0))
             op.erase()
-        elif op.name() in _CONSTANTS and _is_only_read(op.result(0)):
+        elif is_movable_constant(op):
             op.move_before(outermost)
+
+
+def is_movable_constant(op: Operation) -> bool:
+    return op.name() in _CONSTANTS and _is_only_read(op.result(0))
 
 
 def _is_only_read(value: Value, allowed: tuple[str, ...] = ()) -> bool:

@@ -45,7 +45,7 @@ class Shape(list):
 
 
 class Variable(Value):
-    """A tensor of a program. Paddle's own functions accept it. `_operators` adds `+` and the rest."""
+    """A tensor of a program, which Paddle's functions accept. `_operators` adds `+` and such."""
 
     is_data = False
     # The value that lives in the scope, for a variable that outlasts a run.
@@ -154,6 +154,22 @@ class Parameter(Variable):
         self.stop_gradient = not trainable
 
 
+class TensorArray(Variable):
+    """A list of tensors that a loop can extend."""
+
+    # What is known while building of the entries written so far.
+    entry_shape: list[int] | None = None
+    entry_level = 0
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.entry_shape or ())
+
+    @property
+    def lod_level(self) -> int:
+        return self.entry_level
+
+
 def as_variable(x: Any, argument: str = "x") -> Variable:
     """The variable that holds `x`, which may be a result of one of Paddle's own functions."""
     if isinstance(x, Variable):
@@ -178,7 +194,7 @@ def as_variable(x: Any, argument: str = "x") -> Variable:
 def write(target: Value, value: Value, lod: Lod) -> None:
     """From here on, `target` is `value`, which no other variable may hold."""
     variable = as_variable(target, "the output")
-    if variable is not target and all(alias is not target for alias in variable._aliases):
+    if all(handle is not target for handle in (variable, *variable._aliases)):
         variable._aliases.append(target)
     state = state_of()
     if variable._program is not paddle.static.default_main_program():

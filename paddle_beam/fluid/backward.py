@@ -1,25 +1,87 @@
-"""Gradients of a loss."""
+"""Gradients of a program, for fluid's optimizers and for Paddle's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from paddle.autograd import ir_backward
+import paddle
 from paddle.pir import Value
 
+from paddle_beam.fluid import _pir
+from paddle_beam.fluid._autodiff import differentiate
 from paddle_beam.fluid._layer import training_only
-from paddle_beam.fluid._lod import Lod
-from paddle_beam.fluid._variable import Variable
+from paddle_beam.fluid._lod import Lod, lod_of
+from paddle_beam.fluid._state import has_state, state_of
+from paddle_beam.fluid._variable import Variable, as_variable
 
-__all__ = ["append_backward"]
+__all__ = ["append_backward", "gradients"]
 
 
 def append_backward(
     loss: Value,
     parameter_list: Iterable[Any] | None = None,
     no_grad_set: Iterable[Any] | None = None,
+    callbacks: None = None,
+    checkpoints: None = None,
 ) -> list[tuple[Variable, Variable]]:
-    program = loss.block.program
-    parameters = [p for p in parameter_list or program.all_parameters() if not p.stop_gradient]
+    """Add the gradient of `loss`, and return each parameter that has one, with its gradient."""
+    if callbacks is not None or checkpoints is not None:
+        raise NotImplementedError("append_backward takes no callbacks and no checkpoints")
+    program = as_variable(loss, "loss").block.program
+    parameters = _variables(program, parameter_list or program.all_parameters())
+    found = gradients(loss, parameters, no_grad_set=no_grad_set)
+    return [
+        (parameter, gradient)
+        for parameter, gradient in zip(parameters, found, strict=True)
+        if gradient is not None
+    ]
+
+
+def gradients(
+    targets: Any,
+    inputs: Any,
+    target_gradients: Any = None,
+    no_grad_set: Iterable[Any] | None = None,
+) -> list[Variable | None]:
+    """The gradient of `targets` for each of `inputs`, or None where there is none."""
+    targets = [as_variable(target, "targets") for target in _listed(targets)]
+    program = targets[0].block.program
+    if any(target.block is not program.global_block() for target in targets):
+        raise ValueError("a gradient must be asked for outside every loop and branch")
+    seeds = [None] * len(targets) if target_gradients is None else _listed(target_gradients)
+    with paddle.static.program_guard(program), training_only():
+        gradient_of = differentiate(targets, seeds, _variables(program, no_grad_set or ()))
+        found: list[Variable | None] = []
+        for x in _variables(program, _listed(inputs)):
+            gradient = gradient_of(x)
+            holder = None if gradient is None else state_of().holders.get(gradient.hash())
+            if holder is not None and holder.is_same(gradient):
+                gradient = paddle._C_ops.assign(gradient)
+            found.append(
+                None
+                if gradient is None
+                else Variable(gradient, f"{x.name}@GRAD", Lod() if x.persistable else lod_of(x))
+            )
+    return found
+
+
+def _listed(items: Any) -> list[Any]:
+    return [items] if isinstance(items, Value | str) else list(items)
+
+
+def _variables(program: Any, items: Iterable[Any]) -> list[Variable]:
+    block = program.global_block()
+    return [block.var(item) if isinstance(item, str) else as_variable(item) for item in items]
+
+
+def _for_paddle(
+    targets: Sequence[Value], seeds: Sequence[Value | None], excluded: Sequence[Value]
+) -> Any:
+    """Paddle's optimizers would fail on fluid's control flow, so its programs get our walk."""
+    program = targets[0].block.program
+    if not has_state(program) or not state_of(program).has_control_flow:
+        return None
     with training_only():
-        pairs = ir_backward.append_backward(loss, parameters, no_grad_set)
-    return [(p, Variable(g, f"{p.name}@GRAD", Lod())) for p, g in pairs if g is not None]
+        return differentiate(targets, seeds, excluded)
+
+
+_pir.intercept_backward(_for_paddle)

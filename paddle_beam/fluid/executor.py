@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,9 @@ import paddle
 from paddle.pir import Program, Value
 from paddle.static import global_scope, scope_guard
 
-from paddle_beam.fluid import _pir
+from paddle_beam.fluid import _pir, _python_calls
 from paddle_beam.fluid._dtypes import dtype_name
+from paddle_beam.fluid._lod import unpacked_offsets
 from paddle_beam.fluid._prepare import accept_feeds, copy_program, find, inputs_of
 from paddle_beam.fluid._state import state_of
 from paddle_beam.fluid._trimming import simplify
@@ -52,7 +52,8 @@ class Executor:
         """
         if use_prune or not return_merged:
             raise NotImplementedError(
-                "use_prune and return_merged=False are not supported: run program.clone(for_test=True) on one place"
+                "use_prune and return_merged=False are not supported: "
+                "run program.clone(for_test=True) on one place"
             )
         program = paddle.static.default_main_program() if program is None else program
         scope = global_scope() if scope is None else scope
@@ -181,12 +182,15 @@ class _Plan:
         if self._runner is None:
             self._check_initialised()
             self._runner = _pir.Runner(self._ready, self._place, self._scope)
-        tensors = self._runner.run(list(self._inputs))
+        with _python_calls.reraising():
+            tensors = self._runner.run(list(self._inputs))
 
         results = tensors[: len(self._lod_positions)]
         for result, position in zip(results, self._lod_positions, strict=True):
             if position is not None:
-                result.set_lod([] if position < 0 else unpack_lod(np.asarray(tensors[position])))
+                result.set_lod(
+                    [] if position < 0 else unpacked_offsets(np.asarray(tensors[position]))
+                )
         for name in reversed(self._kept):
             result, kept = results.pop(), self._scope.var(name).get_tensor()
             kept.set(np.asarray(result), self._place)
@@ -198,7 +202,7 @@ class _Plan:
             variable = self._scope.find_var(name)
             if variable is None or not variable.get_tensor()._is_initialized():
                 raise RuntimeError(
-                    f"'{name}' has no value in this scope: run the startup program, or load it, first"
+                    f"'{name}' has no value in this scope: run the startup program or load it"
                 )
 
     def _checked(self, name: str, data: Any, declared: Value) -> Any:
@@ -230,9 +234,3 @@ class _Plan:
                 f"the LoD of '{name}', {data.lod()}, does not fit its shape {data.shape()}"
             )
         return data
-
-
-def unpack_lod(packed: np.ndarray) -> list[list[int]]:
-    levels, *numbers = packed.tolist()
-    bounds = accumulate(numbers[:levels], initial=levels)
-    return [numbers[start:end] for start, end in pairwise(bounds)]

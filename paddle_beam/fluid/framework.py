@@ -75,7 +75,7 @@ class _ProgramMethods:
     _reader = None
 
     def clone(self: Program, for_test: Any = False) -> Program:
-        """A copy with the same names. `for_test` drops training, and turns dropout and the like off."""
+        """A copy with the same names. `for_test` drops training, and turns dropout off."""
         if isinstance(for_test, _pir.IrMapping) or not (for_test or has_state(self)):
             plain = _paddle_clone(self, for_test) if for_test else _paddle_clone(self)
             # Paddle copies a program's attributes, but these names are the original's.
@@ -106,6 +106,7 @@ class _ProgramMethods:
         }
         new_state.cloned_values = earlier | values
         new_state.originals = [*state.originals, self]
+        new_state.has_control_flow = state.has_control_flow
         new_state.initialised = dict(state.initialised)
         if for_test:
             vars(clone).pop("lr_scheduler", None)

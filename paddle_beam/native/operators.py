@@ -40,10 +40,15 @@ def _register(library: Path) -> None:
     load_op_meta_info_and_register_op(str(library))
 
 
+def exported_function(name: str) -> Any:
+    """One of the plain C functions of the operators' library."""
+    load_operators()
+    return ctypes.CDLL(str(_library))[name]
+
+
 def describe_cpu() -> str:
     """The instruction set and the thread count that the kernels use."""
-    load_operators()
-    describe = ctypes.CDLL(str(_library)).paddle_beam_describe_cpu
+    describe = exported_function("paddle_beam_describe_cpu")
     describe.restype = ctypes.c_char_p
     return str(describe().decode(errors="replace"))
 

@@ -5,8 +5,12 @@ from types import ModuleType
 
 from paddle_beam.fluid.layers import utils
 from paddle_beam.fluid.layers.activations import *
+from paddle_beam.fluid.layers.arrays import *
+from paddle_beam.fluid.layers.beam import *
 from paddle_beam.fluid.layers.constants import *
+from paddle_beam.fluid.layers.control_flow import *
 from paddle_beam.fluid.layers.elementwise import *
+from paddle_beam.fluid.layers.host import *
 from paddle_beam.fluid.layers.images import *
 from paddle_beam.fluid.layers.indexing import *
 from paddle_beam.fluid.layers.learning_rate_scheduler import *
@@ -15,6 +19,7 @@ from paddle_beam.fluid.layers.losses import *
 from paddle_beam.fluid.layers.normalization import *
 from paddle_beam.fluid.layers.randomness import *
 from paddle_beam.fluid.layers.recurrent import *
+from paddle_beam.fluid.layers.recurrent_blocks import *
 from paddle_beam.fluid.layers.reductions import *
 from paddle_beam.fluid.layers.sequences import *
 from paddle_beam.fluid.layers.shapes import *

@@ -1,0 +1,74 @@
+"""What a loop or a branch keeps from its forward pass for its gradient."""
+
+import paddle
+from paddle.pir import Block, Operation, Value
+
+from paddle_beam.fluid import _lists, _pir
+from paddle_beam.fluid._layer import TRAINING_ONLY
+from paddle_beam.fluid._trimming import HAS_EFFECT, is_movable_constant
+from paddle_beam.native import call_operator
+
+
+class Tape:
+    """A stack that is new each time the forward operator starts.
+
+    The gradient's block is built as if it could read the forward block's values. `connect` then
+    keeps just those that it did read. Paddle's own stack copies every value.
+    """
+
+    def __init__(self, forward: Operation) -> None:
+        self._forward = forward
+        with _pir.building(forward):
+            self._handle, _ = call_operator(
+                "paddle_beam_list_open", _lists.empty_list(), _lists.empty_list()
+            )
+        _pir.mark(_pir.producer(self._handle), TRAINING_ONLY)
+        result = forward.result(0)
+        finished = paddle._C_ops.array_length(result) if _pir.is_array(result) else result
+        self._filled, self.has_entries = call_operator(
+            "paddle_beam_list_open", self._handle, finished
+        )
+
+    def connect(self, forward: Block, reverse: Block, outputs: list[Value]) -> Value:
+        """Give `reverse`, which is to yield `outputs`, its values. Returns whether more are left."""
+        _erase_unused(reverse, {value.hash() for value in outputs})
+        whole, by_shape = self._values_read(forward, reverse)
+        with _pir.building(forward.back()):
+            # With nothing to keep, one entry a pass still counts the passes.
+            kept = whole + by_shape or [_lists.empty_list()]
+            (appended,) = call_operator("paddle_beam_list_append", self._handle, kept, len(whole))
+        for flag in (TRAINING_ONLY, HAS_EFFECT):
+            _pir.mark(_pir.producer(appended), flag)
+        with _pir.building(reverse.front() if len(reverse) else reverse):
+            taken, has_more = call_operator("paddle_beam_list_take", self._filled, len(kept))
+            copies = {
+                value.hash(): _lists.item(taken, index, _pir.shape_of(value), value.dtype)
+                for index, value in enumerate(whole + by_shape)
+            }
+        _pir.replace_inside(reverse, copies)
+        return has_more
+
+    def _values_read(self, forward: Block, reverse: Block) -> tuple[list[Value], list[Value]]:
+        """Those whose contents are needed, and those of which only the shape is."""
+        whole, by_shape = {}, {}
+        for op in _pir.walk(reverse):
+            for source in op.operands_source():
+                if not _pir.exists(source) or source.block is not forward:
+                    continue
+                producer = _pir.producer(source)
+                if producer is not None and is_movable_constant(producer):
+                    producer.move_before(self._forward)
+                elif _pir.is_array(source):
+                    raise NotImplementedError(f"{op.name()} needs an array that a loop changes")
+                else:
+                    (by_shape if _pir.reads_only_shape(op, source) else whole)[source.hash()] = (
+                        source
+                    )
+        return list(whole.values()), [value for key, value in by_shape.items() if key not in whole]
+
+
+def _erase_unused(block: Block, outputs: set[int]) -> None:
+    for op in reversed(block.ops):
+        is_used = any(not result.use_empty() or result.hash() in outputs for result in op.results())
+        if not is_used and not op.has_attr(HAS_EFFECT):
+            op.erase()

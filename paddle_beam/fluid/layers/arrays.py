@@ -1,0 +1,77 @@
+"""Tensor arrays. They are Paddle's own, and each entry holds its LoD."""
+
+from typing import Any
+
+import paddle
+from paddle.pir import Value
+
+from paddle_beam.fluid import _blocks, _lists, _pir
+from paddle_beam.fluid._dtypes import as_dtype, dtype_name
+from paddle_beam.fluid._layer import Layer
+from paddle_beam.fluid._lod import Lod, lod_of
+from paddle_beam.fluid._state import state_of
+from paddle_beam.fluid._trimming import THREADED
+from paddle_beam.fluid._variable import TensorArray, Variable, as_variable, write
+from paddle_beam.lod import pack_lod
+
+__all__ = ["array_length", "array_read", "array_write", "create_array"]
+
+
+def create_array(dtype: Any) -> TensorArray:
+    return _new_array(Layer("array"), dtype)
+
+
+def _new_array(layer: Layer, dtype: Any) -> TensorArray:
+    state_of().has_control_flow = True
+    return TensorArray(paddle._C_ops.create_array(as_dtype(dtype)), f"{layer.name}.out", Lod())
+
+
+def checked_array(array: Any, argument: str = "array") -> TensorArray:
+    if not isinstance(array, TensorArray):
+        raise TypeError(
+            f"{argument} must be what create_array or array_write returned, got {array!r}"
+        )
+    return array
+
+
+def _index(i: Value) -> Value:
+    variable = as_variable(i, "i")
+    if dtype_name(variable.dtype) not in ("int32", "int64"):
+        raise TypeError(f"i must hold one integer, got {variable}")
+    return paddle.cast(i, "int64") if dtype_name(i.dtype) == "int32" else i
+
+
+def array_write(x: Value, i: Value, array: TensorArray | None = None) -> TensorArray:
+    """Put `x` at position `i`, in a new array if none is given."""
+    layer, x = Layer("array_write"), as_variable(x)
+    array = _new_array(layer, x.dtype) if array is None else checked_array(array)
+    if x.dtype != array.dtype:
+        if array.entry_shape is not None:
+            raise TypeError(f"'{array.name}' holds {dtype_name(array.dtype)}, but x is {x}")
+        # Fluid ignored the type that an array was created with.
+        with _blocks.at_depth(state_of().depth_of(array)):
+            write(array, paddle._C_ops.create_array(x.dtype), Lod())
+    lod, is_closed = lod_of(x), array.stop_gradient and x.stop_gradient
+    # Paddle crashes on an array whose flag was never set.
+    _pir.snapshot(array).stop_gradient = array.stop_gradient
+    written = paddle._C_ops.array_write_(array, _lists.with_own_lod(x, lod), _index(i))
+    written.stop_gradient = is_closed
+    _pir.mark(_pir.producer(written), THREADED)
+    write(array, written, Lod())
+    array.entry_shape = _blocks.common_shape(array.entry_shape or x.shape, x.shape)
+    array.entry_level = max(array.entry_level, lod.level)
+    return array
+
+
+def array_read(array: TensorArray, i: Value) -> Variable:
+    array = checked_array(array)
+    entry = paddle._C_ops.array_read(array, _index(i))
+    _pir.set_shape(entry, array.entry_shape or [-1])
+    entry.stop_gradient = array.stop_gradient
+    return Layer("array_read").output(entry, Lod(pack_lod(entry), array.entry_level))
+
+
+def array_length(array: TensorArray) -> Variable:
+    length = paddle._C_ops.array_length(checked_array(array))
+    length.stop_gradient = True
+    return Layer("array_length").output(length)

@@ -1,0 +1,64 @@
+"""Beam search, on variables whose LoD travels beside them."""
+
+import paddle
+from paddle.pir import Value
+
+from paddle_beam import ops
+from paddle_beam.fluid._layer import Layer
+from paddle_beam.fluid._lists import with_own_lod
+from paddle_beam.fluid._lod import Lod, lod_of
+from paddle_beam.fluid._variable import TensorArray, Variable, as_variable
+from paddle_beam.fluid.layers.arrays import checked_array
+from paddle_beam.lod import pack_lod
+
+__all__ = ["beam_search", "beam_search_decode"]
+
+
+def beam_search(
+    pre_ids: Value,
+    pre_scores: Value,
+    ids: Value | None,
+    scores: Value,
+    beam_size: int,
+    end_id: int,
+    level: int = 0,
+    is_accumulated: bool = True,
+    name: str | None = None,
+    return_parent_idx: bool = False,
+) -> tuple[Variable, ...]:
+    """`paddle_beam.beam_search`. As in fluid, `scores` gives the LoD and `parent_idx` is int32."""
+    layer = Layer("beam_search", name)
+    given = {"scores": scores, "pre_ids": pre_ids, "pre_scores": pre_scores}
+    lods = [lod_of(as_variable(value, argument)) for argument, value in given.items()]
+    # The operator takes the LoD of its first input or, if that turns out empty, of its second.
+    first, second, *_ = sorted(lods, key=lambda lod: lod.is_absent)
+    selected_ids, selected_scores, parents = ops.beam_search(
+        with_own_lod(pre_ids, first),
+        with_own_lod(pre_scores, second),
+        ids,
+        scores,
+        beam_size,
+        end_id,
+        level,
+        is_accumulated,
+        return_parent_idx=True,
+    )
+    outputs = _named(layer, selected_ids, selected_scores)
+    return (*outputs, layer.output(paddle.cast(parents, "int32"))) if return_parent_idx else outputs
+
+
+def beam_search_decode(
+    ids: TensorArray, scores: TensorArray, beam_size: int, end_id: int, name: str | None = None
+) -> tuple[Variable, ...]:
+    """`paddle_beam.beam_search_decode`, on the arrays that hold every step."""
+    arrays = checked_array(ids, "ids"), checked_array(scores, "scores")
+    return _named(
+        Layer("beam_search_decode", name), *ops.beam_search_decode(*arrays, beam_size, end_id)
+    )
+
+
+def _named(layer: Layer, ids: Value, scores: Value) -> tuple[Variable, ...]:
+    lod = Lod(pack_lod(ids), level=2)
+    named_scores = layer.output(scores, lod)
+    named_scores.stop_gradient = True
+    return layer.output(ids, lod), named_scores

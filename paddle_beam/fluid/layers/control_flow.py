@@ -1,0 +1,181 @@
+"""Loops and branches."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any
+
+import paddle
+from paddle.pir import Value
+
+from paddle_beam.fluid import _blocks, _pir
+from paddle_beam.fluid._dtypes import dtype_name
+from paddle_beam.fluid._layer import Layer
+from paddle_beam.fluid._state import state_of
+from paddle_beam.fluid._variable import Variable, as_variable
+from paddle_beam.fluid.layers.utils import (
+    assert_same_structure,
+    flatten,
+    map_structure,
+    pack_sequence_as,
+)
+from paddle_beam.fluid.layers.variables import assign, create_tensor
+
+__all__ = ["Switch", "While", "case", "cond", "switch_case", "while_loop"]
+
+
+def _condition(value: Any, argument: str) -> Variable:
+    variable = as_variable(value, argument)
+    if dtype_name(variable.dtype) != "bool" or abs(math.prod(variable.shape)) != 1:
+        raise TypeError(f"{argument} must hold one bool, got {variable}")
+    return variable
+
+
+class While:
+    """Repeats `block()` while `cond` is true. The block must write `cond` again."""
+
+    def __init__(self, cond: Value, is_test: bool = False, name: str | None = None) -> None:
+        self.cond_var = _condition(cond, "cond")
+
+    def block(self) -> AbstractContextManager[None]:
+        return _blocks.loop(self.cond_var)
+
+
+def while_loop(
+    cond: Callable[..., Value],
+    body: Callable[..., Any],
+    loop_vars: Sequence[Any],
+    is_test: bool = False,
+    name: str | None = None,
+) -> Sequence[Any]:
+    """Repeat `loop_vars = body(*loop_vars)` while `cond(*loop_vars)`. It writes to `loop_vars`."""
+    if not isinstance(loop_vars, list | tuple) or not loop_vars:
+        raise TypeError(f"loop_vars must be a list of one or more variables, got {loop_vars!r}")
+    running = assign(_condition(cond(*loop_vars), "the result of cond"))
+    with _blocks.loop(running):
+        # The body gets its own lists and dicts, which it may change.
+        results = body(*map_structure(lambda variable: variable, loop_vars))
+        results = results if isinstance(results, list | tuple) else [results]
+        try:
+            assert_same_structure(results, loop_vars, check_types=False)
+        except ValueError as error:
+            raise ValueError(f"body must return the structure of loop_vars: {error}") from None
+        assign(cond(*results), running)
+        for result, variable in zip(flatten(results), flatten(loop_vars), strict=True):
+            if result is not variable:
+                assign(result, variable)
+    return loop_vars
+
+
+class Switch:
+    """Runs the block of the first `case` whose condition is true, or else that of `default`."""
+
+    def __init__(self, name: str | None = None) -> None:
+        self._is_open = False
+        self._none_so_far: Value | None = None
+
+    def __enter__(self) -> "Switch":
+        self._is_open = True
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._is_open = False
+
+    def case(self, condition: Value) -> AbstractContextManager[None]:
+        if not self._is_open:
+            raise ValueError("case must be called inside `with Switch() as switch:`")
+        taken = _pir.snapshot(_condition(condition, "condition"))
+        passed = paddle.logical_not(taken)
+        if self._none_so_far is not None:
+            taken, passed = (
+                paddle.logical_and(self._none_so_far, item) for item in (taken, passed)
+            )
+        self._none_so_far = passed
+        return _only_if(taken)
+
+    def default(self) -> AbstractContextManager[None]:
+        if self._none_so_far is None:
+            raise ValueError("default must follow at least one case")
+        return _only_if(self._none_so_far)
+
+
+@contextmanager
+def _only_if(condition: Value) -> Iterator[None]:
+    branches = _blocks.Branches(condition)
+    with branches.side(True):
+        yield
+    branches.finish()
+
+
+def cond(
+    pred: Value,
+    true_fn: Callable[[], Any] | None = None,
+    false_fn: Callable[[], Any] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Run one of the two functions, and give what it returns."""
+    branches = _blocks.Branches(_condition(pred, "pred"))
+    depth = len(state_of().frames)
+    returned: list[Any] = []
+    outputs: list[Variable] = []
+    for taken, function in ((True, true_fn), (False, false_fn)):
+        with branches.side(taken):
+            returned.append(None if function is None else function())
+            results = [] if returned[-1] is None else flatten(returned[-1])
+            if taken:
+                with _blocks.at_depth(depth):
+                    outputs = [
+                        create_tensor(as_variable(result, "a result").dtype) for result in results
+                    ]
+            elif len(results) != len(outputs):
+                raise ValueError(
+                    f"true_fn returns {len(outputs)} variables, but false_fn returns {len(results)}"
+                )
+            for result, output in zip(results, outputs, strict=True):
+                if as_variable(result, "a result").dtype != output.dtype:
+                    raise TypeError(
+                        f"true_fn returns {dtype_name(output.dtype)} "
+                        f"where false_fn returns {dtype_name(result.dtype)}"
+                    )
+                assign(result, output)
+    branches.finish()
+    return None if returned[0] is None else pack_sequence_as(returned[0], outputs)
+
+
+def case(
+    pred_fn_pairs: Sequence[tuple[Value, Callable[[], Any]]],
+    default: Callable[[], Any] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Run the function of the first true predicate; failing that `default`, or else the last."""
+    pairs = list(pred_fn_pairs)
+    if default is None:
+        if not pairs:
+            raise ValueError("case needs a (predicate, function) pair or a default")
+        _, default = pairs.pop()
+    for predicate, function in reversed(pairs):
+        default = partial(cond, predicate, function, default)
+    return default()
+
+
+def switch_case(
+    branch_index: Value,
+    branch_fns: Any,
+    default: Callable[[], Any] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Run the function whose key is `branch_index`; failing that `default`, or else the highest."""
+    pairs = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
+    functions = dict(enumerate(pairs) if all(map(callable, pairs)) else pairs)
+    if len(functions) != len(pairs):
+        raise ValueError(f"the keys of branch_fns must differ, got {[key for key, _ in pairs]}")
+    index = as_variable(branch_index, "branch_index")
+    matches = [
+        (
+            Layer("equal").output(paddle.equal(index, paddle.full([1], key, index.dtype))),
+            functions[key],
+        )
+        for key in sorted(functions)
+    ]
+    return case(matches, default)
