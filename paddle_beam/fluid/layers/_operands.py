@@ -77,6 +77,11 @@ def without_gradient(x: Value) -> Value:
     return x
 
 
+def filled_like(x: Value, value: float) -> Value:
+    # paddle.full_like warns needlessly in a static program.
+    return paddle._C_ops.full_like(x, value, x.dtype, paddle.base.core.Place())
+
+
 def take_rows(x: Value, index: Value) -> Value:
     return paddle.gather(x, index)
 

@@ -14,6 +14,7 @@ from paddle_beam.fluid.layers._operands import (
     Size,
     Sizes,
     as_sizes,
+    filled_like,
     plan_rows,
     require_variables,
     size_of,
@@ -102,7 +103,7 @@ def fill_constant_batch_size_like(
 
 def _like(kind: str, x: Value, value: int, out: Value | None) -> Value:
     require_variables(kind, x=x)
-    return Layer(kind, None).output(without_gradient(paddle.full_like(x, value)), lod=x, out=out)
+    return Layer(kind, None).output(without_gradient(filled_like(x, value)), lod=x, out=out)
 
 
 def zeros_like(x: Value, out: Value | None = None) -> Value:

@@ -9,6 +9,7 @@ from paddle.pir import Value
 from paddle_beam.fluid import _pir
 from paddle_beam.fluid._layer import Layer
 from paddle_beam.fluid.layers._operands import (
+    filled_like,
     require_one_dtype,
     require_variables,
     size_of,
@@ -53,7 +54,7 @@ def cross_entropy(
     counts = paddle.not_equal(classes, paddle.full([1], ignore_index, label.dtype))
     rows = input if rank == 2 else paddle.flatten(input, 0, rank - 2)
     picked = paddle.index_sample(rows, paddle.multiply(classes, paddle.cast(counts, label.dtype)))
-    loss = _surprise(paddle.where(counts, picked, paddle.ones_like(picked)))
+    loss = _surprise(paddle.where(counts, picked, filled_like(picked, 1)))
     if len(label.shape) != 2 or rank != 2:
         loss = paddle.reshape(loss, paddle.shape(label))
         _pir.set_shape(loss, list(label.shape))
