@@ -1,0 +1,185 @@
+"""The real compiler, cache and Paddle, over sources small enough to build in a second."""
+
+import ctypes
+import multiprocessing
+import os
+import signal
+import stat
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from paddle_beam.native import BuildError
+from paddle_beam.native.cache import cached_library, ensure_library
+from paddle_beam.native.compiler import current_recipe
+
+pytestmark = pytest.mark.timeout(120)
+processes = multiprocessing.get_context("fork")
+
+
+@pytest.fixture
+def home():
+    """Open to all, unlike tmp_path, for the tests that give up being root."""
+    with tempfile.TemporaryDirectory(prefix="with spaces 中文 ") as folder:
+        Path(folder).chmod(0o755)
+        yield Path(folder)
+
+
+@pytest.fixture
+def cache(home, monkeypatch):
+    monkeypatch.setenv("PADDLE_BEAM_CACHE", str(home / "缓存 folder"))
+    return home / "缓存 folder"
+
+
+@pytest.fixture
+def recipe(home, cache):
+    for name, text in {
+        "glue/answer.cc": 'int half();\nextern "C" int answer() { return 2 * half(); }\n',
+        "kernels/half.cc": "int half() { return 21; }\n",
+    }.items():
+        (home / "sources" / name).parent.mkdir(parents=True)
+        (home / "sources" / name).write_text(text)
+    real = current_recipe()
+    (home / "paddle").symlink_to(real.paddle_folder)
+    return replace(real, sources=home / "sources", paddle_folder=home / "paddle", nvcc_flags=())
+
+
+def answer(recipe):
+    return ctypes.CDLL(str(ensure_library(recipe))).answer()
+
+
+def builds(capfd):
+    return capfd.readouterr().err.count("compiling the operators")
+
+
+def test_a_path_with_spaces_and_chinese_builds_once(recipe, capfd):
+    assert answer(recipe) == answer(recipe) == 42
+    assert builds(capfd) == 1
+
+
+def test_another_paddle_other_flags_or_other_sources_rebuild(recipe, capfd):
+    upgraded = replace(recipe, paddle_version="99.0.0")
+    reflagged = replace(recipe, compile_flags=(*recipe.compile_flags, "-DOTHER"))
+    assert len({ensure_library(each) for each in (recipe, upgraded, reflagged)}) == 3
+    (recipe.sources / "kernels/half.cc").write_text("int half() { return 5; }\n")
+    assert answer(recipe) == 10
+    assert builds(capfd) == 4
+
+
+def test_eight_first_calls_at_once_build_once(recipe, capfd):
+    start = processes.Barrier(8)
+
+    def first_call():
+        start.wait()
+        os._exit(answer(recipe))
+
+    children = [processes.Process(target=first_call) for _ in range(8)]
+    for child in children:
+        child.start()
+    for child in children:
+        child.join()
+    assert [child.exitcode for child in children] == [42] * 8
+    assert builds(capfd) == 1
+
+
+def test_a_killed_build_leaves_nothing_in_the_way(recipe, cache):
+    def build_slowly():
+        os.setsid()
+        os.environ["CXX"] = """sh -c 'g++ "$@" && sleep 100' slow"""
+        ensure_library(recipe)
+
+    child = processes.Process(target=build_slowly)
+    child.start()
+    try:
+        while child.is_alive() and not list(cache.glob("*/*.o")):
+            time.sleep(0.02)
+    finally:
+        os.killpg(child.pid, signal.SIGKILL)
+    child.join()
+    assert child.exitcode == -signal.SIGKILL and cached_library(recipe) is None
+    assert answer(recipe) == 42
+    assert not [path for path in cache.iterdir() if path.is_dir()]
+
+
+@pytest.mark.parametrize("size", [0, 3000])
+def test_a_library_that_was_cut_short_is_built_again(recipe, capfd, size):
+    os.truncate(ensure_library(recipe), size)
+    assert answer(recipe) == 42
+    assert builds(capfd) == 2
+
+
+def outcome_for_an_ordinary_user(recipe):
+    """Permissions do not bind root."""
+    outcomes = processes.SimpleQueue()
+
+    def attempt():
+        if os.geteuid() == 0:
+            os.setuid(65534)
+        try:
+            outcomes.put(str(ensure_library(recipe)))
+        except Exception as error:
+            outcomes.put(repr(error))
+
+    child = processes.Process(target=attempt)
+    child.start()
+    child.join()
+    return outcomes.get()
+
+
+def test_a_read_only_cache_serves_what_it_has_and_explains_what_it_lacks(recipe, cache):
+    library = ensure_library(recipe)
+    cache.chmod(0o555)
+    assert outcome_for_an_ordinary_user(recipe) == str(library)
+    outcome = outcome_for_an_ordinary_user(replace(recipe, paddle_version="99.0.0"))
+    assert outcome.startswith("BuildError") and "cannot write" in outcome
+    assert "Set PADDLE_BEAM_CACHE" in outcome
+
+
+@pytest.mark.parametrize("shared", ["library", "cache", "sticky cache", "parent"])
+def test_nothing_is_loaded_from_where_others_can_write(recipe, cache, shared):
+    library = ensure_library(recipe)
+    path = {"library": library, "parent": cache.parent}.get(shared, cache)
+    path.chmod(0o777 | (stat.S_ISVTX if shared == "sticky cache" else 0))
+    with pytest.raises(BuildError, match="other users can write"):
+        ensure_library(recipe)
+
+
+def test_nothing_is_built_where_others_can_write(recipe, cache):
+    cache.mkdir()
+    cache.chmod(0o777)
+    with pytest.raises(BuildError, match="other users can write"):
+        ensure_library(recipe)
+    assert not list(cache.iterdir())
+
+
+def test_a_lax_umask_still_gives_a_private_cache(recipe, cache, monkeypatch):
+    monkeypatch.setenv("PADDLE_BEAM_CACHE", str(cache / "deeper"))
+    before = os.umask(0)
+    try:
+        assert answer(recipe) == 42
+    finally:
+        os.umask(before)
+
+
+def test_with_no_compiler_one_message_says_what_to_install(recipe, monkeypatch, capfd):
+    monkeypatch.delenv("CXX", raising=False)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(BuildError, match=r"needs a C\+\+17 compiler.*apt install g\+\+"):
+        ensure_library(recipe)
+    assert capfd.readouterr().err == ""
+
+
+def test_a_built_library_needs_no_compiler(recipe, monkeypatch):
+    ensure_library(recipe)
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert answer(recipe) == 42
+
+
+def test_a_failed_compilation_shows_why_and_keeps_nothing(recipe, cache):
+    (recipe.sources / "kernels/half.cc").write_text("#error too old\n")
+    with pytest.raises(BuildError, match="(?s)could not compile.*too old"):
+        ensure_library(recipe)
+    assert {path.suffix for path in cache.iterdir()} <= {".lock"}
