@@ -16,6 +16,7 @@ from paddle_beam.fluid._gradient_flags import can_have_gradient
 from paddle_beam.fluid._lod import Lod
 from paddle_beam.fluid._state import Binding
 from paddle_beam.fluid._tape import Tape
+from paddle_beam.fluid.layers._operands import filled_like
 from paddle_beam.native import call_operator
 
 
@@ -26,7 +27,7 @@ def differentiate(
     ops = targets[0].block.ops
     sweep = _Sweep(_activity.active_values(targets, {value.hash() for value in excluded}))
     for target, seed in zip(targets, seeds, strict=True):
-        sweep.add(target, paddle.ones_like(target) if seed is None else seed)
+        sweep.add(target, filled_like(target, 1) if seed is None else seed)
     sweep.reverse(ops)
     return sweep.found
 
@@ -62,7 +63,7 @@ class _Sweep:
         gradient = self.found(value)
         if gradient is not None:
             return gradient
-        return _lists.empty_list() if _pir.is_array(value) else paddle.zeros_like(value)
+        return _lists.empty_list() if _pir.is_array(value) else filled_like(value, 0)
 
     def add(self, value: Value, gradient: Value | None) -> None:
         if not _pir.exists(gradient) or not self.is_active(value):
@@ -183,7 +184,7 @@ class _Sweep:
         outer = self._read_from_outside([body])
         firsts = [self.of(op.result(slot)) for slot in slots]
         firsts += [
-            self.of(value) if _pir.is_array(value) else paddle.zeros_like(value) for value in outer
+            self.of(value) if _pir.is_array(value) else filled_like(value, 0) for value in outer
         ]
         tape = Tape(op)
         reverse = _pir.build_while(tape.has_entries, firsts).as_operation()

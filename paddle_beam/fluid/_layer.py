@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from types import SimpleNamespace
 from typing import Any
 
 import paddle
 from paddle.pir import Value
+from paddle.pir.core import ParameterMeta
 
 from paddle_beam.fluid import _pir, unique_name
 from paddle_beam.fluid._dtypes import FLOATS, as_dtype, dtype_name
@@ -98,7 +98,7 @@ def _stored(kind: type, name: str, shape: Sequence[int], dtype: Any, initializer
         if any(size < 0 for size in shape):
             raise ValueError(f"every size of '{name}' must be known, got the shape {shape}")
         with paddle.static.program_guard(startup):
-            first = initializer(SimpleNamespace(shape=shape, dtype=dtype), startup.global_block())
+            first = initializer(ParameterMeta(shape, dtype), startup.global_block())
             _pir.store_first_value(first, name, kind is Parameter)
         declared[name] = (shape, dtype)
     if existing is not None:

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import paddle
 from paddle.pir import Value
 
 from paddle_beam.fluid import layers
 from paddle_beam.fluid._dtypes import FLOATS
 from paddle_beam.fluid._layer import Layer
 from paddle_beam.fluid._variable import Variable
+from paddle_beam.fluid.layers._operands import filled_like
 
 _ARITHMETIC = {
     "add": "add",
@@ -57,7 +57,7 @@ def _binary(
                 f"'{self.name}' holds integers: cast it before combining it with {other}"
             )
         elif is_reversed:
-            other = Layer("tmp").output(paddle.full_like(self, other), lod=self)
+            other = Layer("tmp").output(filled_like(self, other), lod=self)
         else:
             other = layers.fill_constant([1], self.dtype, other)
         x, y = (other, self) if is_reversed else (self, other)

@@ -7,11 +7,12 @@ import paddle
 from paddle.pir import Block, Operation, Program, Value
 
 from paddle_beam.fluid import _pir
+from paddle_beam.fluid._activity import CALL_PYTHON
+from paddle_beam.fluid._lists import with_own_lod
 from paddle_beam.fluid._lod import Lod
 from paddle_beam.fluid._state import Binding, state_of
 from paddle_beam.fluid._trimming import drop_training, simplify
 from paddle_beam.fluid._variable import Variable
-from paddle_beam.lod import with_packed_lod
 
 
 def find(program: Program, target: Any) -> Binding:
@@ -102,15 +103,16 @@ def for_export(
     with paddle.static.program_guard(exported), _pir.building(exported.global_block()):
         for value, lod in bindings:
             output, lod = mapping.look_up(value), lod or Lod()
-            outputs.append(
-                with_packed_lod(output, mapping.look_up(lod.packed))
-                if lod.level and not lod.is_absent
-                else paddle._C_ops.assign(output)
-            )
+            if lod.level and not lod.is_absent:
+                outputs.append(with_own_lod(output, Lod(mapping.look_up(lod.packed))))
+            else:
+                outputs.append(paddle._C_ops.assign(output))
     inputs = inputs_of(exported)
     feeds = [inputs[name] for name in feed_names]
     drop_training(exported)
     simplify(exported, [*outputs, *feeds], keep_effects=False)
+    if any(op.name() == CALL_PYTHON for op in _pir.walk(exported.global_block())):
+        raise ValueError("a program that calls py_func cannot be saved: use save_params")
     unfed = [name for name in inputs_of(exported) if name not in feed_names]
     if unfed:
         raise ValueError(f"the targets also depend on {unfed}, which the feed names leave out")

@@ -30,7 +30,7 @@ class Tape:
         )
 
     def connect(self, forward: Block, reverse: Block, outputs: list[Value]) -> Value:
-        """Give `reverse`, which is to yield `outputs`, its values. Returns whether more are left."""
+        """Give `reverse`, which is to yield `outputs`, its values. Tells if more are left."""
         _erase_unused(reverse, {value.hash() for value in outputs})
         whole, by_shape = self._values_read(forward, reverse)
         with _pir.building(forward.back()):

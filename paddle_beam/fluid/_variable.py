@@ -142,8 +142,6 @@ class Variable(Value):
 class Parameter(Variable):
     """A variable that optimizers update and that is saved with the model."""
 
-    regularizer = None
-
     @property
     def trainable(self) -> bool:
         return Value.trainable.fget(self)

@@ -62,8 +62,8 @@ class Executor:
             return program._run_in(self, feed, targets, scope, return_numpy)
         if not isinstance(program, Program):
             raise TypeError(f"program must be a Program, got {type(program).__name__}")
-        if program._reader is not None and not feed:
-            feed = _one_feed(program._reader())
+        if program._reader is not None:
+            feed = {**_one_feed(program._reader()), **feed}
 
         # A plan holds its program and scope, so neither address can come to mean another.
         fetched = tuple(
@@ -188,9 +188,9 @@ class _Plan:
         results = tensors[: len(self._lod_positions)]
         for result, position in zip(results, self._lod_positions, strict=True):
             if position is not None:
-                result.set_lod(
-                    [] if position < 0 else unpacked_offsets(np.asarray(tensors[position]))
-                )
+                lod = [] if position < 0 else unpacked_offsets(np.asarray(tensors[position]))
+                # Like fluid's, a layer may pass on a LoD that no longer fits its rows.
+                result.set_lod(lod if lod and lod[-1][-1:] == result.shape()[:1] else [])
         for name in reversed(self._kept):
             result, kept = results.pop(), self._scope.var(name).get_tensor()
             kept.set(np.asarray(result), self._place)
