@@ -39,3 +39,7 @@ format: $(VENV)/.ready
 
 bench: $(VENV)/.ready
 	$(BIN)/python -m benchmarks.step --plot docs/images/step.svg
+
+.PHONY: bench-tokenizer
+bench-tokenizer: $(PEERS_VENV)/.ready
+	$(PEERS_BIN)/python -m benchmarks.tokenizer

@@ -4,9 +4,18 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 from .files import PathLike
 
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "token")
+
+
+class _NoBar(tqdm):
+    """The files are small, and the hub's client would draw a bar even for cached ones."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{**kwargs, "disable": True})
 
 
 def locate(
@@ -19,6 +28,8 @@ def locate(
         raise FileNotFoundError(f"{name} is not a folder")
 
     from huggingface_hub import errors, snapshot_download
+
+    hub_options["tqdm_class"] = _NoBar
 
     # One snapshot, not a request for each file: a request that failed for an optional file
     # could not be told from its absence, and added tokens would go missing in silence.
