@@ -29,6 +29,9 @@ __all__ = [
     "XavierInitializer",
 ]
 
+# Each number written into a program costs about 240 bytes, which are never freed.
+_MOST_CONSTANTS = 2**16
+
 
 class ConstantInitializer(Initializer):
     """Fill with `value`."""
@@ -55,9 +58,19 @@ class NumpyArrayInitializer(Initializer):
                 f"NumpyArrayInitializer has an array of shape {list(self._value.shape)}, "
                 f"but the parameter's shape is {list(var.shape)}"
             )
+        if self._value.size > _MOST_CONSTANTS:
+            return _from_python(self._value.reshape(var.shape).copy(), var.dtype)
         exact = paddle.float32 if var.dtype == paddle.float32 else paddle.float64
         values = self._value.astype(float).ravel().tolist()
         return paddle._C_ops.assign_value(var.shape, exact, values, paddle.CPUPlace()).astype(var.dtype)
+
+
+def _from_python(array: np.ndarray, dtype: Any) -> Value:
+    from paddle_beam.fluid import _lists, _python_calls  # They import this module.
+
+    function = _python_calls.PythonFunction(lambda: array, [dtype])
+    _, (result,) = _python_calls.call(function, [], [array.shape], _lists.empty_list())
+    return paddle.assign(result.value)
 
 
 def _fractions(shape: list[int]) -> Value:

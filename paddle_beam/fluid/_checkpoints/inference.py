@@ -26,8 +26,8 @@ from paddle_beam.fluid.framework import Program, default_main_program, program_g
 from paddle_beam.lod import pack_lod
 from paddle_beam.native import load_operators
 
-# On each input and output: what fluid declared about it and PIR has no place for.
-_LOD_LEVEL, _CHECKS_FEED = "fluid_lod_level", "fluid_checks_feed"
+# Our key in the JSON, which Paddle ignores: what fluid declared of each input and output.
+_DECLARED = "fluid"
 
 
 def save_inference_model(
@@ -57,26 +57,28 @@ def save_inference_model(
     program = default_main_program() if main_program is None else main_program
     exported, feeds, outputs = for_export(program, names, targets)
     block = exported.global_block()
-    if any(op.name().startswith("py_func") for op in _pir.walk(block)):
+    if any(op.name().endswith("paddle_beam_call_python") for op in _pir.walk(block)):
         raise ValueError("a program that calls py_func cannot be saved: use save_params")
 
-    for name, feed in zip(names[::-1], feeds[::-1], strict=True):
-        declared, op = program.global_block().var(name), feed.get_defining_op()
-        op.set_int_attr(_LOD_LEVEL, declared.lod_level)
-        op.set_bool_attr(_CHECKS_FEED, declared._checks_feed)
+    for op in map(_pir.producer, reversed(feeds)):
         if op is not block.front():  # The order of the inputs is the order of their operators.
             op.move_before(block.front())
     output_names = [f"save_infer_model/scale_{index}.tmp_0" for index in range(len(outputs))]
     with program_guard(exported), _pir.building(block):
-        for index, (target, output) in enumerate(zip(targets, outputs, strict=True)):
+        for index, output in enumerate(outputs):
             paddle._C_ops.fetch(output, output_names[index], index).persistable = True
-            block.back().set_int_attr(_LOD_LEVEL, getattr(target, "lod_level", 0))
+    ends = [*map(program.global_block().var, names), *targets]
+    declared = {
+        name: {"lod_level": end.lod_level, "checks_feed": end._checks_feed}
+        for name, end in zip(names + output_names, ends, strict=True)
+        if isinstance(end, Variable)
+    }
 
     arrays = {} if program_only else get_values(_stored(exported))
     with folder.saving(dirname) as draft:
         path = draft.file(_json_name(model_filename))
         serialize_pir_program(exported, str(path), True, False, True)
-        _check_whole(path)  # Paddle does not report a write that failed.
+        path.write_text(json.dumps(_read_json(path) | {_DECLARED: declared}), encoding="utf-8")
         if not program_only:
             write_values(draft, arrays, params_filename and Path(params_filename).name)
     return output_names
@@ -98,7 +100,7 @@ def load_inference_model(
         old = saved.file(Path(model_filename or "__model__").name)
         if not path.is_file() and old.is_file():
             return load_old_model(saved, old, filename, executor)
-        _check_whole(path)
+        declared = _read_json(path).get(_DECLARED, {})
         load_operators()
         program = Program()
         try:
@@ -106,17 +108,17 @@ def load_inference_model(
         except (RuntimeError, ValueError, IndexError) as error:
             raise ValueError(f"Paddle cannot read the program in {path}: {error}") from error
         set_values(read_values(saved, _stored(program), filename), executor)
-    return [program, list(inputs_of(program)), _restore_variables(program)]
+    return [program, list(inputs_of(program)), _restore_variables(program, declared)]
 
 
 def _json_name(model_filename: str | None) -> str:
     return Path(model_filename or "__model__").name.removesuffix(".json") + ".json"
 
 
-def _check_whole(path: Path) -> None:
+def _read_json(path: Path) -> dict[str, Any]:
     try:
-        json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
+        return {**json.loads(path.read_bytes())}
+    except (ValueError, TypeError, RecursionError) as error:
         raise ValueError(f"the program in {path} is cut off or damaged: {error}") from None
 
 
@@ -124,17 +126,17 @@ def _stored(program: Program) -> list[Variable]:
     return list(filter(is_persistable, program.global_block().vars.values()))
 
 
-def _restore_variables(program: Program) -> list[Variable]:
+def _restore_variables(program: Program, declared: dict[str, Any]) -> list[Variable]:
     """Declare the inputs as they were, and turn the fetch operators into the outputs."""
     block, outputs = program.global_block(), []
     with program_guard(program), _pir.building(block):
-        for value in inputs_of(program).values():
-            attributes, variable = value.get_defining_op().attrs(), as_variable(value)
-            variable._lod = Lod(pack_lod(value), attributes.get(_LOD_LEVEL, 0))
-            variable._checks_feed = attributes.get(_CHECKS_FEED, False)
+        for name, value in inputs_of(program).items():
+            variable, facts = as_variable(value), declared.get(name, {})
+            variable._lod = Lod(pack_lod(value), facts.get("lod_level", 0))
+            variable._checks_feed = facts.get("checks_feed", False)
         for op in [op for op in block.ops if op.name() == "pd_op.fetch"]:
-            attributes, value = op.attrs(), op.operand_source(0)
-            lod = Lod(pack_lod(value), attributes.get(_LOD_LEVEL, 0))
-            outputs.append(Variable(value, attributes["name"], lod))
+            name, value = op.attrs()["name"], op.operand_source(0)
+            lod = Lod(pack_lod(value), declared.get(name, {}).get("lod_level", 0))
+            outputs.append(Variable(value, name, lod))
             op.erase()
     return outputs
