@@ -133,7 +133,7 @@ __device__ T shift_for(T largest) {
 }
 
 template <typename T>
-__global__ void __launch_bounds__(kPassThreads) summarize_tiles(const LogitsStep<T> step) {
+__global__ void __launch_bounds__(kPassThreads, kPassBlocks) summarize_tiles(const LogitsStep<T> step) {
   const Tile tile = own_tile<T>(step.tiling);
   const TileShare<T> share(step.row_logits(tile.row) + tile.first_column,
                            step.skips(tile.row) ? 0 : tile.length, tile.lane, -kInfinity<T>);
@@ -207,7 +207,7 @@ __global__ void __launch_bounds__(kRowThreads) rank_tiles(const LogitsStep<T> st
 }
 
 template <typename T>
-__global__ void __launch_bounds__(kMaxKept) select_candidates(const LogitsStep<T> step) {
+__global__ void __launch_bounds__(kMaxKept, 1) select_candidates(const LogitsStep<T> step) {
   __shared__ Selection<T> selection;
   const int source = blockIdx.x, thread = threadIdx.x, tiles_per_row = step.tiling.tiles_per_row;
   const Rectangle<T, TileKeys<T>> tiles{

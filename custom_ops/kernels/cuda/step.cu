@@ -52,6 +52,12 @@ struct Step {
   Outputs<T> spare;  // A second copy, so that `close_gaps` never reads what it writes.
 };
 
+// Inlined at each use, the logarithm in double makes the selection spill registers.
+template <typename T>
+[[gnu::noinline]] __device__ T add_logarithm(T pre_score, T probability) {
+  return score_from_probability(pre_score, probability);
+}
+
 template <typename T, bool kAccumulated>
 struct Candidates {
   const StepInput<T>& in;
@@ -59,7 +65,7 @@ struct Candidates {
   __device__ bool ended(int row) const { return has_ended(__ldg(in.pre_ids + row), in.end_id); }
 
   __device__ T live_score(int row, T value) const {
-    return kAccumulated ? value : score_from_probability(__ldg(in.pre_scores + row), value);
+    return kAccumulated ? value : add_logarithm(__ldg(in.pre_scores + row), value);
   }
 
   // No load here waits for another.
@@ -81,7 +87,7 @@ struct Candidates {
 };
 
 template <typename T, bool kAccumulated>
-__global__ void __launch_bounds__(kPassThreads) find_tile_keys(const Step<T> step) {
+__global__ void __launch_bounds__(kPassThreads, kPassBlocks) find_tile_keys(const Step<T> step) {
   const Candidates<T, kAccumulated> candidates{step.in};
   const Tile tile = own_tile<T>(step.tiling);
   const bool ended = candidates.ended(tile.row);
@@ -126,7 +132,7 @@ __device__ int count_before(const Entry<T>* entries, int count, int row) {
 }
 
 template <typename T, bool kAccumulated>
-__global__ void __launch_bounds__(kMaxKept) select_and_write(const Step<T> step) {
+__global__ void __launch_bounds__(kMaxKept, 1) select_and_write(const Step<T> step) {
   __shared__ Selection<T> selection;
   using Keys = Candidates<T, kAccumulated>;
   const Keys candidates{step.in};

@@ -12,7 +12,7 @@
 #define __global__
 #define __device__
 #define __host__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 // Blocks run in turn, so one copy will do. Being thread-local lets `poison_shared_memory` find it.
 #define __shared__ static thread_local
 
