@@ -43,3 +43,14 @@ bench: $(VENV)/.ready
 .PHONY: bench-tokenizer
 bench-tokenizer: $(PEERS_VENV)/.ready
 	$(PEERS_BIN)/python -m benchmarks.tokenizer
+
+# The GPU targets use this machine's own Python, since GPU machines often have no network.
+.PHONY: cuda-check gpu-test gpu-bench
+cuda-check: $(VENV)/.ready
+	$(BIN)/python -m tests.kernels.cuda.compile_check
+
+gpu-test:
+	$(PYTHON) -m tests.kernels.cuda.on_gpu
+
+gpu-bench:
+	$(PYTHON) -m benchmarks.gpu

@@ -133,7 +133,8 @@ __device__ T shift_for(T largest) {
 }
 
 template <typename T>
-__global__ void __launch_bounds__(kPassThreads, kPassBlocks) summarize_tiles(const LogitsStep<T> step) {
+__global__ void __launch_bounds__(kPassThreads, kPassBlocks)
+    summarize_tiles(const LogitsStep<T> step) {
   const Tile tile = own_tile<T>(step.tiling);
   const TileShare<T> share(step.row_logits(tile.row) + tile.first_column,
                            step.skips(tile.row) ? 0 : tile.length, tile.lane, -kInfinity<T>);

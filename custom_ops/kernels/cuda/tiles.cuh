@@ -10,7 +10,8 @@ constexpr int kWarp = 32;
 constexpr int kTileLanes = 8;
 constexpr int kLoadsPerLane = 8;
 constexpr int kPassThreads = 128;
-// Left to aim at more blocks a multiprocessor, ptxas saves registers by issuing three loads at a time.
+// Left to aim at more blocks a multiprocessor, ptxas saves registers by issuing three loads at a
+// time.
 constexpr int kPassBlocks = 8;
 
 template <typename T>
