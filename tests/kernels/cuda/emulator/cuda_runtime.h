@@ -126,6 +126,7 @@ inline cudaError_t cudaFree(void* pointer) {
 
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                                    cudaStream_t stream) {
+  if (bytes == 0) return cudaSuccess;
   const bool to_device = emulator::is_device_memory(to, bytes);
   const bool from_device = emulator::is_device_memory(from, bytes);
   const bool is_upload = to_device && !from_device, is_download = from_device && !to_device;
