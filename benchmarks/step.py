@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -40,15 +41,16 @@ def reader(scores: np.ndarray, folder: str) -> Timer:
         flags = ["-O3", "-march=native", "-shared", "-fPIC"]
         source = Path(__file__).with_name("streaming_read.cc")
         subprocess.run([os.environ.get("CXX", "g++"), *flags, source, "-o", library], check=True)
-    read = ctypes.CDLL(str(library)).streaming_read
+    reads = ctypes.CDLL(str(library))
     arguments = ctypes.c_void_p(scores.ctypes.data), ctypes.c_int64(scores.size)
     calls = calls_for(scores.size)
 
-    def run() -> None:
+    def run(way: int) -> None:
         for _ in range(calls):
-            read(*arguments)
+            reads.streaming_read(way, *arguments)
 
-    return timer(run, calls)
+    ways = [timer(partial(run, way), calls) for way in range(reads.ways_to_read())]
+    return lambda: min(once() for once in ways)
 
 
 def calls_for(scores: int) -> int:

@@ -226,7 +226,7 @@ PD_BUILD_OP(paddle_beam_lstm)
     .Inputs({"Input", "Lod", "Weight", "Bias", "H0", "C0"})
     .Outputs({"Hidden", "Cell", "Gates"})
     .Attrs({"activations: std::vector<std::string>", "is_reverse: bool"})
-    .SetKernelFn(PD_KERNEL(paddle_beam::glue::recurrent::lstm))
+    .SetKernelFn(PD_KERNEL(paddle_beam::glue::ThroughHost<paddle_beam::glue::recurrent::lstm>::run))
     .SetInferShapeFn(PD_INFER_SHAPE(paddle_beam::glue::recurrent::lstm_shapes))
     .SetInferDtypeFn(PD_INFER_DTYPE(paddle_beam::glue::recurrent::lstm_dtypes));
 
@@ -236,7 +236,8 @@ PD_BUILD_GRAD_OP(paddle_beam_lstm)
     .Outputs({paddle::Grad("Input"), paddle::Grad("Weight"), paddle::Grad("Bias"),
               paddle::Grad("H0"), paddle::Grad("C0")})
     .Attrs({"activations: std::vector<std::string>", "is_reverse: bool"})
-    .SetKernelFn(PD_KERNEL(paddle_beam::glue::recurrent::lstm_grad));
+    .SetKernelFn(
+        PD_KERNEL(paddle_beam::glue::ThroughHost<paddle_beam::glue::recurrent::lstm_grad>::run));
 
 // activations: [gate, candidate]. With is_unit, each row is a sequence and Lod is not read.
 PD_BUILD_OP(paddle_beam_gru)
@@ -244,7 +245,7 @@ PD_BUILD_OP(paddle_beam_gru)
     .Outputs({"Hidden", "Reset", "Gates"})
     .Attrs({"activations: std::vector<std::string>", "is_reverse: bool", "origin_mode: bool",
             "is_unit: bool"})
-    .SetKernelFn(PD_KERNEL(paddle_beam::glue::recurrent::gru))
+    .SetKernelFn(PD_KERNEL(paddle_beam::glue::ThroughHost<paddle_beam::glue::recurrent::gru>::run))
     .SetInferShapeFn(PD_INFER_SHAPE(paddle_beam::glue::recurrent::gru_shapes))
     .SetInferDtypeFn(PD_INFER_DTYPE(paddle_beam::glue::recurrent::gru_dtypes));
 
@@ -255,4 +256,5 @@ PD_BUILD_GRAD_OP(paddle_beam_gru)
               paddle::Grad("H0")})
     .Attrs({"activations: std::vector<std::string>", "is_reverse: bool", "origin_mode: bool",
             "is_unit: bool"})
-    .SetKernelFn(PD_KERNEL(paddle_beam::glue::recurrent::gru_grad));
+    .SetKernelFn(
+        PD_KERNEL(paddle_beam::glue::ThroughHost<paddle_beam::glue::recurrent::gru_grad>::run));

@@ -20,11 +20,11 @@ Tensors plan(const Tensor& x, const Tensor& x_lod, const Tensor& y, const Tensor
   return reporting_as(layer.c_str(), [&] {
     const layers::Plan plan = layers::plan_rows(layer, {{x.shape(), read_packed(x_lod)},
                                                         {y.shape(), read_packed(y_lod)},
-                                                        [&] { return integers(y); },
+                                                        [&] { return integers(on_host(y)); },
                                                         number});
     std::vector<int64_t> packed;
     pack_lod(plan.lod, packed);
-    return Tensors{host_tensor<int64_t>(plan.index), host_tensor<int64_t>(packed)};
+    return on_place({host_tensor<int64_t>(plan.index), host_tensor<int64_t>(packed)}, place_of(x));
   });
 }
 
@@ -136,7 +136,7 @@ PD_BUILD_OP(paddle_beam_sequence_pool)
     .Inputs({"X", "Lod"})
     .Outputs({"Out"})
     .Attrs({"pool_type: std::string", "pad_value: float"})
-    .SetKernelFn(PD_KERNEL(paddle_beam::glue::sequences::pool))
+    .SetKernelFn(PD_KERNEL(paddle_beam::glue::ThroughHost<paddle_beam::glue::sequences::pool>::run))
     .SetInferShapeFn(PD_INFER_SHAPE(paddle_beam::glue::sequences::pool_shape))
     .SetInferDtypeFn(PD_INFER_DTYPE(paddle_beam::glue::sequences::dtype_of_x));
 
@@ -144,18 +144,21 @@ PD_BUILD_GRAD_OP(paddle_beam_sequence_pool)
     .Inputs({"X", "Lod", paddle::Grad("Out")})
     .Outputs({paddle::Grad("X")})
     .Attrs({"pool_type: std::string", "pad_value: float"})
-    .SetKernelFn(PD_KERNEL(paddle_beam::glue::sequences::pool_grad));
+    .SetKernelFn(
+        PD_KERNEL(paddle_beam::glue::ThroughHost<paddle_beam::glue::sequences::pool_grad>::run));
 
 PD_BUILD_OP(paddle_beam_sequence_softmax)
     .Inputs({"X", "Lod"})
     .Outputs({"Out"})
-    .SetKernelFn(PD_KERNEL(paddle_beam::glue::sequences::softmax))
+    .SetKernelFn(
+        PD_KERNEL(paddle_beam::glue::ThroughHost<paddle_beam::glue::sequences::softmax>::run))
     .SetInferShapeFn(PD_INFER_SHAPE(paddle_beam::glue::sequences::shape_of_x))
     .SetInferDtypeFn(PD_INFER_DTYPE(paddle_beam::glue::sequences::dtype_of_x));
 
 PD_BUILD_GRAD_OP(paddle_beam_sequence_softmax)
     .Inputs({"Out", "Lod", paddle::Grad("Out")})
     .Outputs({paddle::Grad("X")})
-    .SetKernelFn(PD_KERNEL(paddle_beam::glue::sequences::softmax_grad))
+    .SetKernelFn(
+        PD_KERNEL(paddle_beam::glue::ThroughHost<paddle_beam::glue::sequences::softmax_grad>::run))
     .SetInferShapeFn(PD_INFER_SHAPE(paddle_beam::glue::sequences::grad_shape))
     .SetInferDtypeFn(PD_INFER_DTYPE(paddle_beam::glue::sequences::grad_dtype));

@@ -1,12 +1,14 @@
 // What the operators behind fluid's layers share. They take LoD packed, as an input of its own.
 #pragma once
 
+#include "glue/host.h"
 #include "glue/operator.h"
 #include "kernels/layers/sequences.h"
 
 namespace paddle_beam::glue {
 
-inline Lod read_packed(const Tensor& packed) {
+inline Lod read_packed(const Tensor& anywhere) {
+  const Tensor packed = on_host(anywhere);
   const int64_t* cursor = host_data<int64_t>(packed, "the packed LoD");
   return unpack_lod(cursor, cursor + packed.numel());
 }

@@ -83,12 +83,12 @@ const T* host_data(const Tensor& tensor, const char* name) {
   return data;
 }
 
-// A tensor with no rows still gets memory: without it, Paddle refuses to read it from an array.
-inline Tensor allocate(Shape shape, DataType dtype, const paddle::Place& place) {
-  const bool has_no_rows = !shape.empty() && shape[0] == 0;
-  if (has_no_rows) shape[0] = 1;
-  Tensor tensor = paddle::experimental::empty(shape, dtype, place);
-  if (has_no_rows) keep_rows(tensor, 0);
+// An empty tensor still gets memory: without it, Paddle refuses to read it from an array, and 3.0
+// refuses it as an output.
+inline Tensor allocate(const Shape& shape, DataType dtype, const paddle::Place& place) {
+  const bool is_empty = std::find(shape.begin(), shape.end(), 0) != shape.end();
+  Tensor tensor = paddle::experimental::empty(is_empty ? Shape{1} : shape, dtype, place);
+  if (is_empty) dense(tensor).Resize(phi::make_ddim(shape));
   return tensor;
 }
 

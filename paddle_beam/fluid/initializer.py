@@ -62,7 +62,9 @@ class NumpyArrayInitializer(Initializer):
             return _from_python(self._value.reshape(var.shape).copy(), var.dtype)
         exact = paddle.float32 if var.dtype == paddle.float32 else paddle.float64
         values = self._value.astype(float).ravel().tolist()
-        return paddle._C_ops.assign_value(var.shape, exact, values, paddle.CPUPlace()).astype(var.dtype)
+        return paddle._C_ops.assign_value(var.shape, exact, values, paddle.CPUPlace()).astype(
+            var.dtype
+        )
 
 
 def _from_python(array: np.ndarray, dtype: Any) -> Value:

@@ -5,7 +5,7 @@ Their state has the names that 1.8 gave it, so that training resumes from an old
 
 import numbers
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import paddle
 from paddle import _C_ops
@@ -46,9 +46,9 @@ __all__ = [
 ]
 
 _Pairs = list[tuple[Parameter, Value]]
-_Rate = float | Value
+_Rate: TypeAlias = float | Value
 _Parameters = Sequence[Parameter | str] | None
-_Decay = WeightDecayRegularizer | None
+_Decay: TypeAlias = WeightDecayRegularizer | None
 _Clip = GradientClipBase | None
 
 

@@ -3,6 +3,7 @@
 `record_layers.py` imports this under Python 3.7, so it keeps to that release's syntax.
 """
 
+# ruff: noqa: B905, E501, SIM905
 import zlib
 
 import numpy as np
@@ -82,39 +83,11 @@ INPUTS = {
     "cell3": (floats("cell3", [3, 3]), []),
 }
 
-UNARY = [
-    "abs",
-    "acos",
-    "asin",
-    "atan",
-    "ceil",
-    "cos",
-    "elu",
-    "erf",
-    "exp",
-    "floor",
-    "gelu",
-    "hard_sigmoid",
-    "leaky_relu",
-    "log_softmax",
-    "logsigmoid",
-    "mean",
-    "ones_like",
-    "relu",
-    "relu6",
-    "shape",
-    "sigmoid",
-    "sign",
-    "sin",
-    "softmax",
-    "softplus",
-    "softsign",
-    "square",
-    "swish",
-    "tanh",
-    "tanh_shrink",
-    "zeros_like",
-]
+UNARY = """
+abs acos asin atan ceil cos elu erf exp floor gelu hard_sigmoid leaky_relu log_softmax logsigmoid
+mean ones_like relu relu6 shape sigmoid sign sin softmax softplus softsign square swish tanh
+tanh_shrink zeros_like
+""".split()
 ELEMENTWISE = ["add", "sub", "mul", "div", "max", "min"]
 COMPARISONS = ["less_than", "less_equal", "greater_than", "greater_equal", "equal", "not_equal"]
 REDUCTIONS = ["sum", "mean", "max", "min", "prod"]
@@ -243,6 +216,9 @@ L.reshape(cube, [0, 0, 2, 2])
 L.reshape(cube, [two_, -1, 4])
 L.reshape(cube, [0, two_, 6])
 L.reshape(seq, [4, 6], actual_shape=size_)
+L.reshape(L.reshape(seq, [-1, 2, 2]), [-1, 0, 2])
+L.reshape(cube, size_)
+L.shape(L.reshape(L.fill_constant_batch_size_like(cube, [-1, 0, 2, 2], 'float32', 0), [0, 0, 4]))
 L.flatten(cube)
 L.flatten(seq3d, axis=2)
 L.flatten(seq3d, axis=1)
@@ -473,14 +449,14 @@ def to_feed(fluid, values, lod):
 class Call:
     """One line of the table, built into a program of its own, with seeded parameters."""
 
-    def __init__(self, fluid, text, inputs=INPUTS):
+    def __init__(self, fluid, text, inputs=INPUTS, **helpers):
         self.fluid = fluid
         self.program, self.startup, self.scope = fluid.Program(), fluid.Program(), fluid.Scope()
         code = compile(text, "<call>", "eval")
         self.values = {name: inputs[name] for name in code.co_names if name in inputs}
         with fluid.program_guard(self.program, self.startup), fluid.unique_name.guard():
             self.inputs = {name: self._declare(name) for name in self.values}
-            result = eval(code, dict(self.inputs, fluid=fluid, L=fluid.layers, np=np))
+            result = eval(code, dict(self.inputs, fluid=fluid, L=fluid.layers, np=np, **helpers))
         self.outputs = list(result) if isinstance(result, (list, tuple)) else [result]
         self.parameters = {p.name: p for p in self.program.global_block().all_parameters()}
         self.executor = fluid.Executor(fluid.CPUPlace())

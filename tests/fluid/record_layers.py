@@ -5,6 +5,7 @@ Under Python 3.7 with paddlepaddle 1.8.5, in the repository's root:
     python -m tests.fluid.record_layers
 """
 
+# ruff: noqa: B905
 import gzip
 import inspect
 import json

@@ -16,11 +16,13 @@ constexpr auto power_of_two_series() {
   }
 }
 
-// exp(x) for x <= 0, and NaN for NaN. It levels off at a value too small to change a sum of 1,
-// which keeps clear of subnormal numbers and their slow arithmetic.
-template <typename T>
-PADDLE_BEAM_TARGET inline typename Lanes<T>::Vector exponential(typename Lanes<T>::Vector x) {
-  using Vector = typename Lanes<T>::Vector;
+constexpr int kExponentFloor = -100;  // 2^-100 cannot change a sum of 1.
+
+// The sum of exp(x[i]) for x <= 0; NaN stays NaN. The vectors go through each stage together, since
+// one alone is a long chain of waits. An exponent under `floor` counts as `floor`, which keeps
+// clear of subnormal numbers and their slow arithmetic.
+template <typename T, typename Vector, int N>
+PADDLE_BEAM_TARGET inline Vector add_exponentials(Vector sum, const Vector (&x)[N], Vector floor) {
   using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
   constexpr int kFractionBits = std::numeric_limits<T>::digits - 1;
   // Adding this rounds to a whole number n, and leaves the exponent of 2^n in the lowest bits.
@@ -28,41 +30,69 @@ PADDLE_BEAM_TARGET inline typename Lanes<T>::Vector exponential(typename Lanes<T
       T(Bits{3} << (kFractionBits - 1)) + std::numeric_limits<T>::max_exponent - 1;
   constexpr auto kSeries = power_of_two_series<T>();
 
-  x = Larger{}(x, Vector{} - T{70}) * T(M_LOG2E);
-  const Vector rounded = x + kRounder;
-  const Vector fraction = x - (rounded - kRounder);
-  Vector series = Vector{} + kSeries[0];
-  for (size_t k = 1; k < kSeries.size(); ++k) series = series * fraction + kSeries[k];
-  return series * Vector(typename Lanes<Bits>::Vector(rounded) << kFractionBits);
+  Vector fraction[N], rounded[N], series[N];
+  for (int i = 0; i < N; ++i) fraction[i] = Larger{}(x[i] * T(M_LOG2E), floor);
+  for (int i = 0; i < N; ++i) rounded[i] = fraction[i] + kRounder;
+  for (int i = 0; i < N; ++i) fraction[i] -= rounded[i] - kRounder;
+  for (int i = 0; i < N; ++i) series[i] = Vector{} + kSeries[0];
+  for (size_t k = 1; k < kSeries.size(); ++k) {
+    for (int i = 0; i < N; ++i) series[i] = series[i] * fraction[i] + kSeries[k];
+  }
+  for (int i = 0; i < N; ++i) {
+    sum += series[i] * Vector(typename Lanes<Bits>::Vector(rounded[i]) << kFractionBits);
+  }
+  return sum;
 }
 
-// Each block is read from memory for its maximum, and again from the nearest cache for its
-// exponentials, which are taken against the largest value so far.
+template <typename T, typename Vector>
+PADDLE_BEAM_TARGET inline Vector exponential(Vector x) {
+  return add_exponentials<T>(Vector{}, {x}, Vector{} + T{kExponentFloor});
+}
+
+// A block's exponentials are taken against the largest value so far. The same loop finds the next
+// block's maximum, so that memory and the multipliers are both kept busy.
 template <typename T>
 PADDLE_BEAM_TARGET Exponentials<T> sum_exponentials(const T* values, int64_t width, T* maxima) {
   using Vector = typename Lanes<T>::Vector;
   constexpr int64_t kLanes = Lanes<T>::kCount;
-  // Memory would otherwise stand idle while a block's exponentials are taken.
+  constexpr int kTogether = 4;
   constexpr uintptr_t kPrefetchBytes = 4096;
+  // Seeing a constant, GCC compares and blends in place of a max.
+  const volatile T opaque_floor = kExponentFloor;
+  const Vector floor = Vector{} + opaque_floor;
+  const Vector nothing = Vector{} - std::numeric_limits<T>::infinity();
+
   T largest = std::numeric_limits<T>::lowest();
   Vector total{};
+  *maxima = maximum(values, std::min(width, kBlock));
   for (int64_t count; (count = std::min(width, kBlock)) > 0;
        width -= count, values += count, ++maxima) {
-    *maxima = count == kBlock ? maximum(values, kBlock) : maximum(values, count);
     if (*maxima > largest) {
       total *= exponential<T>(Vector{} + (largest - *maxima));
       largest = *maxima;
     }
     Vector sum{};
-    int64_t i = 0;
-    for (; i + kLanes <= count; i += kLanes) {
-      __builtin_prefetch(reinterpret_cast<void*>(uintptr_t(values + i) + kPrefetchBytes));
-      sum += exponential<T>(load(values + i) - largest);
-    }
-    if (i < count) {
-      Vector tail = Vector{} - std::numeric_limits<T>::infinity();
+    if (width >= 2 * kBlock) {
+      Vector next = nothing;
+      for (const T* at = values; at < values + kBlock;) {
+        Vector x[kTogether];
+        for (int i = 0; i < kTogether; ++i, at += kLanes) {
+          __builtin_prefetch(reinterpret_cast<void*>(uintptr_t(at) + kPrefetchBytes));
+          next = Larger{}(next, load(at + kBlock));
+          x[i] = load(at) - largest;
+        }
+        sum = add_exponentials<T>(sum, x, floor);
+      }
+      maxima[1] = fold<T, kVectorBytes>(next, Larger{});
+    } else {
+      int64_t i = 0;
+      for (; i + kLanes <= count; i += kLanes) {
+        sum = add_exponentials<T>(sum, {load(values + i) - largest}, floor);
+      }
+      Vector tail = nothing;
       std::memcpy(&tail, values + i, (count - i) * sizeof(T));
-      sum += exponential<T>(tail - largest);
+      sum = add_exponentials<T>(sum, {tail - largest}, floor);
+      if (width > kBlock) maxima[1] = maximum(values + kBlock, width - kBlock);
     }
     total += sum;
   }

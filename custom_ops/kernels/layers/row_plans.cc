@@ -15,6 +15,12 @@ void take(Plan& plan, int64_t begin, int64_t end) {
 
 void end_sequence(Plan& plan) { plan.lod[0].push_back(plan.index.size()); }
 
+std::string text_of(const std::vector<int64_t>& sizes) {
+  std::string text;
+  for (int64_t size : sizes) text += (text.empty() ? "" : ", ") + std::to_string(size);
+  return "[" + text + "]";
+}
+
 Plan with_level(Lod lod, const PlanInput& in) {
   // A LoD on y wins over y's values and replaces all of x's, even when appending.
   if (in.y.lod.empty()) {
@@ -31,8 +37,34 @@ Plan lod_reset(const PlanInput& in) { return with_level({}, in); }
 
 Plan lod_append(const PlanInput& in) { return with_level(in.x.lod, in); }
 
-// y is x in a new shape.
-Plan reshape(const PlanInput& in) { return {{}, in.x.rows() == in.y.rows() ? in.x.lod : Lod{}}; }
+// y was made from x.
+Plan same_rows(const PlanInput& in) { return {{}, in.x.rows() == in.y.rows() ? in.x.lod : Lod{}}; }
+
+// The index holds the sizes in y, with each 0 and -1 worked out. Paddle's reshape takes a 0
+// literally when x is empty, as a cache is before the first step.
+Plan reshape(const PlanInput& in) {
+  std::vector<int64_t> sizes = in.read_y(), left = in.x.shape;
+  int64_t* unknown = nullptr;
+  double given = 1;  // Cannot overflow.
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    int64_t& size = sizes[axis];
+    if (size == 0 && axis < left.size()) {
+      size = std::exchange(left[axis], 1);
+    } else if (size == -1 && !unknown) {
+      unknown = &size;
+    } else if (size > 0) {
+      given *= size;
+    } else {
+      refuse("shape[", axis, "] is ", size, "; expected a size, one -1, or 0 for an axis of x");
+    }
+  }
+  const double count = std::accumulate(left.begin(), left.end(), 1.0, std::multiplies<>());
+  if (unknown) given *= * unknown = static_cast<int64_t>(count / given);
+  if (given != count || sizes.empty()) {
+    refuse("x has shape ", text_of(in.x.shape), ", which does not fit ", text_of(in.read_y()));
+  }
+  return {sizes, sizes[0] == in.x.rows() ? in.x.lod : Lod{}};
+}
 
 // Only x's LoD is read. Rows of y that are in no sequence leave the result without a LoD.
 Plan concat(const PlanInput& in) {
@@ -201,6 +233,7 @@ constexpr std::pair<const char*, Plan (*)(const PlanInput&)> kPlanners[] = {
     {"lod_append", lod_append},
     {"lod_reset", lod_reset},
     {"reshape", reshape},
+    {"same_rows", same_rows},
     {"sequence_concat", sequence_concat},
     {"sequence_expand", sequence_expand},
     {"sequence_expand_as", sequence_expand_as},

@@ -1,7 +1,7 @@
 """Small pieces that many layers share: checks, sizes that may be variables, and row plans."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import paddle
 from paddle.pir import Value
@@ -10,8 +10,8 @@ from paddle_beam.fluid._dtypes import dtype_name
 from paddle_beam.fluid._lod import Lod, lod_of
 from paddle_beam.native import call_operator
 
-Size = int | Value
-Sizes = Sequence[Size] | Value
+Size: TypeAlias = int | Value
+Sizes: TypeAlias = Sequence[Size] | Value
 
 
 def require_variables(layer: str, **operands: Any) -> None:
@@ -110,4 +110,6 @@ def plan_rows(
 def lod_if_rows_stay(x: Value, result: Value, *, surely: bool = False) -> Lod:
     """x's LoD if `result` turns out to have as many rows, and otherwise none."""
     lod = lod_of(x)
-    return lod if surely or lod.is_absent else plan_rows("reshape", x, result, level=lod.level)[1]
+    if surely or lod.is_absent:
+        return lod
+    return plan_rows("same_rows", x, result, level=lod.level)[1]

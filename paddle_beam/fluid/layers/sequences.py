@@ -136,6 +136,10 @@ def sequence_softmax(input: Value, use_cudnn: bool = False, name: str | None = N
     return Layer("sequence_softmax", name).output(result, lod=input)
 
 
+def _longest(lengths: Value) -> Value:
+    return paddle.max(paddle.concat([paddle.flatten(lengths), paddle.zeros([1], "int64")]))
+
+
 def sequence_pad(
     x: Value, pad_value: Value, maxlen: int | None = None, name: str | None = None
 ) -> tuple[Value, Value]:
@@ -150,7 +154,7 @@ def sequence_pad(
     padding = paddle.add(paddle.zeros(as_sizes(row_shape), x.dtype), without_gradient(pad_value))
     rows = take_rows(paddle.concat([x, padding]), index)
     if steps < 0:
-        steps = paddle.max(paddle.concat([lengths, paddle.zeros([1], "int64")]))
+        steps = _longest(lengths)
     padded = paddle.reshape(rows, as_sizes([size_of(lengths, 0), steps, *row_shape[1:]]))
     _pir.set_shape(padded, [-1, maxlen or -1, *list(x.shape)[1:]])
     return layer.output(padded), layer.output(lengths)
@@ -169,6 +173,6 @@ def sequence_mask(
 ) -> Value:
     require_variables("sequence_mask", x=x)
     lengths = paddle.cast(x, "int64")
-    [steps] = as_sizes([paddle.max(lengths) if maxlen is None else maxlen])
+    [steps] = as_sizes([_longest(lengths) if maxlen is None else maxlen])
     mask = paddle.less_than(paddle.arange(0, steps, 1, "int64"), paddle.unsqueeze(lengths, [-1]))
     return Layer("sequence_mask", name).output(without_gradient(paddle.cast(mask, as_dtype(dtype))))

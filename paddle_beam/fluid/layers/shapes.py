@@ -1,10 +1,13 @@
 """Layers that reshape, join and repeat tensors."""
 
+import math
 from collections.abc import Sequence
 
+import numpy as np
 import paddle
 from paddle.pir import Value
 
+from paddle_beam.fluid import _pir
 from paddle_beam.fluid._layer import Layer
 from paddle_beam.fluid._lod import lod_of
 from paddle_beam.fluid.layers._operands import (
@@ -47,6 +50,35 @@ def shape(input: Value) -> Value:
     return Layer("shape", None).output(without_gradient(paddle.cast(paddle.shape(input), "int32")))
 
 
+def _as_tensor(sizes: Sizes) -> Value:
+    if isinstance(sizes, Value):
+        return sizes
+    if not any(isinstance(size, Value) for size in sizes):
+        return paddle.assign(np.array(sizes, "int32"))
+    scalars = as_sizes(sizes)
+    return paddle.stack([paddle.full([], n, "int64") if isinstance(n, int) else n for n in scalars])
+
+
+def _declared_shape(x: Value, sizes: Sizes) -> list[int]:
+    """What is known of a reshaped `x` while building."""
+    if isinstance(sizes, Value):
+        return [-1] * sizes.shape[0]
+    left = list(x.shape)
+    declared = [None if isinstance(size, Value) else int(size) for size in sizes]
+    given = 1
+    for axis, size in enumerate(declared):
+        if size == 0:
+            if axis >= len(left):
+                raise ValueError(f"reshape: shape[{axis}] is 0, but x has only {len(left)} axes")
+            declared[axis], left[axis] = left[axis], 1
+        elif size is not None and size > 0:
+            given *= size
+    known = [-1 if size is None else size for size in declared]
+    if None not in declared and -1 in sizes and min(left) > 0:
+        known[list(sizes).index(-1)] = math.prod(left) // given
+    return known
+
+
 def reshape(
     x: Value,
     shape: Sizes,
@@ -59,8 +91,17 @@ def reshape(
     require_variables("reshape", x=x)
     layer = Layer("reshape2", name)
     sizes = shape if actual_shape is None else actual_shape
-    result = paddle.reshape(x, as_sizes(sizes))
-    lod = lod_if_rows_stay(x, result, surely=_first_is(sizes, 0))
+    if isinstance(sizes, Value) or any(isinstance(size, Value) or size == 0 for size in sizes):
+        resolved, lod = plan_rows("reshape", x, _as_tensor(sizes), level=lod_of(x).level)
+        declared = _declared_shape(x, shape)
+        _pir.set_shape(resolved, [len(declared)])
+        result = paddle.reshape(x, resolved)
+        _pir.set_shape(result, declared)
+        if lod_of(x).is_absent or _first_is(sizes, 0):
+            lod = lod_of(x)
+    else:
+        result = paddle.reshape(x, as_sizes(sizes))
+        lod = lod_if_rows_stay(x, result)
     return activated(layer, layer.output(result, lod=lod, out=x if inplace else None), act)
 
 
@@ -114,7 +155,7 @@ def concat(input: Sequence[Value], axis: int = 0, name: str | None = None) -> Va
     parts = as_list(input)
     require_one_dtype("concat", parts)
     [axis] = _constant_axes("concat", axis)
-    result = paddle.concat(parts, axis)
+    result = paddle._C_ops.concat(parts, axis)
     lod = lod_of(parts[0])
     if axis % len(result.shape) == 0 and not lod.is_absent:
         for part in parts[1:]:

@@ -1,0 +1,96 @@
+import pytest
+
+from paddle_beam.cli import main
+
+OLD = "import paddle.fluid as fluid\n\nloss = fluid.layers.warpctc(fluid.layers.fc(x, 3), y)\n"
+
+
+@pytest.fixture
+def check(tmp_path, capsys, monkeypatch):
+    """Write the files, check their folder, and return the status, the findings and stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(files, path="."):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(
+                content if isinstance(content, bytes) else content.encode()
+            )
+        status = main(["check", path])
+        out, err = capsys.readouterr()
+        return status, out.splitlines(), err
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        OLD,
+        OLD.replace("\n", "\r\n"),
+        "\ufeff" + OLD,
+        OLD.replace("\n\n", "\n# coding: gbk 中文\n").encode("gbk"),
+        OLD + "open('ran', 'w')\n",
+    ],
+)
+def test_lists_file_line_and_replacement_without_running(check, content, tmp_path):
+    status, lines, _ = check({"a/old.py": content})
+    assert status == 1
+    assert lines == ["a/old.py:3: fluid.layers.warpctc: use paddle.nn.functional.ctc_loss"]
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("source", "lines"),
+    [
+        ("import paddle\npaddle.fluid.layers.warpctc()", [2]),
+        ("import paddle.fluid.layers\npaddle.fluid.layers.warpctc()", [2]),
+        ("import paddle.fluid.layers as pd\npd.warpctc()", [2]),
+        ("from paddle import fluid as F\nL = F.layers\nL.warpctc()", [3]),
+        ("from paddle_beam.fluid import layers\nlayers.warpctc()", [2]),
+        ("from paddle.fluid.layers import (fc,\n warpctc as w)\nw()", [2, 3]),
+        ("from paddle.fluid.layers import *\nfc()\nwarpctc()", [3]),
+        ("from paddle.fluid import *\nlayers.warpctc()", [2]),
+        ("def f():\n    return layers.warpctc()\nfrom paddle.fluid import layers", [2]),
+        ("from paddle.fluid import layers\ngetattr(layers, 'warpctc')", [2]),
+        (
+            "try:\n from paddle import fluid\nexcept:\n fluid = 0\nfluid.layers.warpctc",
+            [5],
+        ),
+        ("from paddle.fluid import layers\ndef f(layers=layers.warpctc): pass", [2]),
+        ("from paddle.fluid import layers\nclass A:\n layers = 1\n def f(s): layers.warpctc", [4]),
+        ("from paddle.fluid import layers\ndef f(layers):\n    layers.warpctc()", []),
+        ("from paddle.fluid.layers import *\ndef warpctc(): pass\nwarpctc(hash(1))", []),
+        ("from paddle.fluid.layers import *\nwarpctc = 3\nprint(warpctc)", []),
+        ("from keras import layers\nlayers.warpctc()  # fluid.layers.warpctc", []),
+        ("import paddle.fluid as fluid\nfluid.core.VarDesc.VarType.FP16", []),
+        ("import paddle.fluid as f\nf.layers.fc(x, 1).shape\nf.io.DataLoader.from_generator", []),
+    ],
+)
+def test_follows_imports_and_scopes(check, source, lines):
+    status, found, _ = check({"old.py": source})
+    assert [line.split(": use")[0] for line in found] == [
+        f"old.py:{line}: fluid.layers.warpctc" for line in lines
+    ]
+    assert status == bool(lines)
+
+
+def test_skips_installed_packages_and_hidden_files(check):
+    files = {"a.py": "", "env/site-packages/b.py": OLD, ".git/c.py": OLD, "._a.py": b"\0\5"}
+    assert check(files)[:2] == (0, [])
+
+
+def test_a_file_that_cannot_be_parsed_is_reported_and_never_passes(check):
+    status, _, err = check({"two.py": "x = 1\nprint 'old'\n"})
+    assert status == 2
+    assert "two.py: not checked: line 2" in err
+    assert check({"z.py": OLD})[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "words"), [("absent", "no file"), (".", "no .py file"), ("a.ipynb", "nbconvert")]
+)
+def test_nothing_to_check_is_an_error(check, path, words):
+    status, _, err = check({"a.ipynb": "{}"}, path)
+    assert status == 2
+    assert words in err

@@ -1,0 +1,66 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from paddle_beam.cli import main
+
+ROOT = Path(__file__).parents[2]
+DRIVER = """
+import json, sys
+import numpy as np
+import paddle
+import paddle.fluid as fluid
+import paddle.fluid.layers.learning_rate_scheduler
+from paddle.compat import to_text
+from paddle.fluid.layers import *
+from paddle.fluid.param_attr import ParamAttr
+import paddle_beam.fluid
+from neighbour import samples
+
+assert fluid is paddle.fluid is paddle_beam.fluid and ParamAttr is fluid.ParamAttr
+assert to_text([b"a"]) == ["a"] and paddle.compat.round(2.5) == 3 and np.int is int
+x = data("x", [1])
+total, place = reduce_sum(x), fluid.CPUPlace()
+batches = paddle.batch(paddle.reader.shuffle(samples, buf_size=8), batch_size=4)
+feed = fluid.DataFeeder([x], place).feed(next(batches()))
+(value,) = fluid.Executor(place).run(feed=feed, fetch_list=[total])
+print(json.dumps([__name__, sys.argv[1:], value.tolist()]))
+sys.exit(7)
+"""
+
+
+def run(script, *arguments):
+    command = [sys.executable, "-m", "paddle_beam", "run", script, *arguments]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=200)
+
+
+def test_an_old_driver_runs_unedited(tmp_path):
+    (tmp_path / "neighbour.py").write_text("samples = lambda: ([n] for n in range(4))")
+    (tmp_path / "old one.py").write_text(DRIVER)
+    arguments = ["--", "--help", "a b", "--version"]
+    result = run(tmp_path / "old one.py", *arguments)
+    assert result.returncode == 7, result.stderr
+    assert json.loads(result.stdout) == ["__main__", arguments, [6.0]]
+
+
+@pytest.mark.parametrize(
+    ("source", "ending"),
+    [
+        ("raise ValueError('mine')", "ValueError: mine"),
+        ("import paddle.fluid.dygraph", "use paddle.disable_static, with paddle.nn"),
+    ],
+)
+def test_the_scripts_error_keeps_its_own_traceback(tmp_path, source, ending):
+    (tmp_path / "old.py").write_text(source)
+    result = run(tmp_path / "old.py")
+    assert result.returncode == 1
+    assert f'last):\n  File "{tmp_path / "old.py"}", line 1' in result.stderr
+    assert result.stderr.strip().endswith(ending)
+
+
+def test_a_missing_script_is_one_line(capsys):
+    assert main(["run", "absent.py"]) == 2
+    assert capsys.readouterr().err == "paddle-beam: error: there is no script 'absent.py'\n"

@@ -1,0 +1,68 @@
+import importlib
+import pkgutil
+import re
+
+import pytest
+
+import paddle_beam.fluid as fluid
+from paddle_beam.fluid._missing import advice
+from paddle_beam.fluid._replacements import REPLACEMENTS
+from paddle_beam.fluid._source_check import _exists
+from tests.fluid.test_training import RECORDED
+
+
+@pytest.mark.parametrize(
+    ("statement", "error", "replacement"),
+    [
+        ("fluid.layers.warpctc", AttributeError, "paddle.nn.functional.ctc_loss"),
+        ("fluid.layers.py_reader", AttributeError, "DataLoader.from_generator"),
+        ("fluid.DistributeTranspiler()", AttributeError, "paddle.distributed.fleet"),
+        ("fluid.optimizer.ModelAverage", AttributeError, "paddle.incubate.ModelAverage"),
+        ("fluid.evaluator.EditDistance", AttributeError, "edit_distance"),
+        ("fluid.layers.fcc", AttributeError, "spelling"),
+        ("from paddle_beam.fluid.layers import warpctc", ImportError, "ctc_loss"),
+        ("from paddle_beam.fluid.optimizer import ModelAverage", ImportError, "paddle.incubate"),
+        ("from paddle_beam.fluid import dygraph", ImportError, "paddle.disable_static"),
+        ("from paddle_beam.fluid.dygraph.nn import Linear", ImportError, "paddle.nn"),
+    ],
+)
+def test_a_missing_name_gives_its_replacement(statement, error, replacement):
+    with pytest.raises(error, match=re.escape(replacement)):
+        exec(statement, {"fluid": fluid})
+
+
+def test_probing_for_a_name_still_works():
+    assert not hasattr(fluid.layers, "warpctc")
+    assert getattr(fluid, "dygraph", None) is None
+
+
+def test_each_public_name_of_fluid_exists_or_has_a_replacement():
+    modules = RECORDED["names"]
+    names = [f"{module}.{name}".lstrip(".") for module in modules for name in modules[module]]
+    assert [n for n in names if not _exists(n) and not advice(n).startswith("use ")] == []
+
+
+def test_the_table_lists_nothing_that_we_have():
+    assert [name for name in REPLACEMENTS if _exists(name)] == []
+
+
+def test_each_replacement_exists():
+    def exists(path):
+        path = re.sub(r"^(fluid\.|(?=layers\.))", "paddle_beam.fluid.", path)
+        try:
+            return pkgutil.resolve_name(path) is not None
+        except (AttributeError, ImportError):
+            return False
+
+    pattern = r"(?<![\w.])(?:paddle|paddle_beam|fluid|layers|numpy)(?:\.\w+)+"
+    paths = set(re.findall(pattern, " ".join(REPLACEMENTS.values())))
+    assert len(paths) > 100
+    assert sorted(path for path in paths if not exists(path)) == []
+
+
+def test_each_public_module_gives_replacements():
+    for found in pkgutil.iter_modules(fluid.__path__):
+        if not found.name.startswith("_"):
+            module = importlib.import_module(f"{fluid.__name__}.{found.name}")
+            with pytest.raises(AttributeError, match="use paddle.static.WeightNormParamAttr"):
+                module.WeightNormParamAttr  # noqa: B018
