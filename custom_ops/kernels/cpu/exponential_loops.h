@@ -56,7 +56,6 @@ PADDLE_BEAM_TARGET Exponentials<T> sum_exponentials(const T* values, int64_t wid
   using Vector = typename Lanes<T>::Vector;
   constexpr int64_t kLanes = Lanes<T>::kCount;
   constexpr int kTogether = 4;
-  constexpr uintptr_t kPrefetchBytes = 4096;
   // Seeing a constant, GCC compares and blends in place of a max.
   const volatile T opaque_floor = kExponentFloor;
   const Vector floor = Vector{} + opaque_floor;
@@ -77,7 +76,7 @@ PADDLE_BEAM_TARGET Exponentials<T> sum_exponentials(const T* values, int64_t wid
       for (const T* at = values; at < values + kBlock;) {
         Vector x[kTogether];
         for (int i = 0; i < kTogether; ++i, at += kLanes) {
-          __builtin_prefetch(reinterpret_cast<void*>(uintptr_t(at) + kPrefetchBytes));
+          prefetch_ahead_of(at);
           next = Larger{}(next, load(at + kBlock));
           x[i] = load(at) - largest;
         }
