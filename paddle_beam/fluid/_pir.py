@@ -73,7 +73,7 @@ def set_shape(value: Value, shape: Sequence[int]) -> None:
     value.set_type(pir.create_shaped_type(value.type(), list(shape)))
 
 
-def producer(value: Value) -> Operation | None:
+def producer(value: Value) -> Any:
     """The operator that computes `value`, or None for an argument of a block."""
     return value.get_defining_op()
 

@@ -50,7 +50,8 @@ class Tape:
 
     def _values_read(self, forward: Block, reverse: Block) -> tuple[list[Value], list[Value]]:
         """Those whose contents are needed, and those of which only the shape is."""
-        whole, by_shape = {}, {}
+        whole: dict[int, Value] = {}
+        by_shape: dict[int, Value] = {}
         for op in _pir.walk(reverse):
             for source in op.operands_source():
                 if not _pir.exists(source) or source.block is not forward:

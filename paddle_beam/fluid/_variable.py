@@ -75,13 +75,8 @@ class Variable(Value):
     def _copy_to(self, value: Value, lod: Lod | None) -> Variable:
         """The same variable in a clone of its program."""
         twin = type(self)(value, self.name, lod)
-        vars(twin).update(
-            {
-                key: copy.copy(item)
-                for key, item in vars(self).items()
-                if key not in vars(twin) and key != "_storage"
-            }
-        )
+        for key in vars(self).keys() - vars(twin).keys() - {"_storage"}:
+            setattr(twin, key, copy.copy(vars(self)[key]))
         twin._storage = None if self._storage is None else _pir.snapshot(value)
         return twin
 

@@ -1,7 +1,7 @@
 """The parts of fluid's C++ module that scripts used directly."""
 
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import paddle
 from paddle import CPUPlace, CUDAPinnedPlace, CUDAPlace, is_compiled_with_cuda
@@ -24,7 +24,7 @@ __all__ = [
 
 EnforceNotMet = _pir.EnforceNotMet
 EOFException = _pir.EOFException
-LoDTensor: TypeAlias = _pir.DenseTensor
+LoDTensor = _pir.DenseTensor
 Scope = _pir.Scope
 get_cuda_device_count = paddle.device.cuda.device_count
 

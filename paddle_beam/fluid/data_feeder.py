@@ -61,7 +61,7 @@ class DataFeeder:
             return lambda: ([self.feed(batch)] for batch in reader())
         return lambda: map(self.feed, reader())
 
-    def _stack(self, rows: list[Any], variable: Variable) -> LoDTensor:
+    def _stack(self, rows: list[Any], variable: Variable) -> Any:
         shape, lengths = list(variable.shape), []
         try:
             for _ in range(variable.lod_level):

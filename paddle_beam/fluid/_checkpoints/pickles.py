@@ -59,7 +59,7 @@ class _Unpickler(pickle._Unpickler):
     del dispatch[pickle.BYTEARRAY8[0]]
 
     def find_class(self, module: str, name: str) -> Any:
-        stand_in = _STAND_INS.get(f"{module}.{name}")
+        stand_in: Any = _STAND_INS.get(f"{module}.{name}")
         if stand_in is None:
             raise ValueError(f"it would run {module}.{name}, and only arrays are loaded")
         # A fresh function, so that the file cannot set attributes on what other loads share.

@@ -175,7 +175,7 @@ def read_values(saved: folder.Folder, variables: list[Variable], filename: str |
             f"{', '.join(saved.names()[:20]) or 'nothing'}. If automatic names differ, build the "
             "program under fluid.unique_name.guard(); for one combined file, pass its name"
         )
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for variable in variables:
         with saved.file(variable.name).open("rb") as file:
             arrays |= _read_combined(file, [variable], saved.path / variable.name)

@@ -167,7 +167,7 @@ def switch_case(
 ) -> Any:
     """Run the function whose key is `branch_index`; failing that `default`, or else the highest."""
     pairs = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
-    functions = dict(enumerate(pairs) if all(map(callable, pairs)) else pairs)
+    functions: dict[int, Any] = dict(enumerate(pairs) if all(map(callable, pairs)) else pairs)
     if len(functions) != len(pairs):
         raise ValueError(f"the keys of branch_fns must differ, got {[key for key, _ in pairs]}")
     index = as_variable(branch_index, "branch_index")

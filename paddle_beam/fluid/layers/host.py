@@ -82,7 +82,7 @@ def Print(
     """Print `input` whenever the program reaches this point, and pass it on."""
     variable = as_variable(input, "input")
     # Paddle would print its own name for the value.
-    label = " ".join(filter(None, [message, print_tensor_name and variable.name]))
+    label = " ".join(filter(None, [message, variable.name if print_tensor_name else None]))
     printed = paddle.static.Print(
         _lists.with_own_lod(variable, lod_of(variable)),
         first_n=first_n,
