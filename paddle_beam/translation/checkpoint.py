@@ -11,46 +11,41 @@ import ml_dtypes  # noqa: F401  (Teaches NumPy the bfloat16 of some checkpoints.
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
+from paddle_beam.hub import fetch_large_file, fetch_small_files
+
 _CONFIG = "config.json"
 _WEIGHTS = "model.safetensors"
 _WEIGHTS_INDEX = "model.safetensors.index.json"
-_HUB_FILES = [_CONFIG, "tokenizer.json", "spiece.model", "model*.safetensors", _WEIGHTS_INDEX]
+_VOCABULARIES = ("tokenizer.json", "spiece.model")
 _FEED_FORWARDS = ("relu", "gated-gelu")
 
 
 def find_model(model: str | os.PathLike[str]) -> Path:
     """The model's folder. A complete cached copy is used without asking the network."""
-    if Path(model).is_dir():
-        return Path(model)
-
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-    from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
-
+    if (folder := Path(model).expanduser()).is_dir():
+        return folder
     name = os.fspath(model)
+    if cached := _whole_cached_copy(name):
+        return cached
+    folder = fetch_small_files(name, [_CONFIG, *_VOCABULARIES, _WEIGHTS_INDEX])
+    T5Config.read(folder)  # A model of the wrong kind is refused before its weights are fetched.
+    for path in _weight_files(folder):
+        fetch_large_file(name, path)
+    return folder
+
+
+def _whole_cached_copy(name: str) -> Path | None:
+    from huggingface_hub import errors, try_to_load_from_cache
+
     try:
-        cached = try_to_load_from_cache(name, _CONFIG)
-        if isinstance(cached, str) and _is_complete(Path(cached).parent):
-            return Path(cached).parent
-        # A name of the wrong kind is refused before its weights are fetched.
-        T5Config.read(Path(snapshot_download(name, allow_patterns=_CONFIG)))
-        return Path(snapshot_download(name, allow_patterns=_HUB_FILES))
-    except (HFValidationError, RepositoryNotFoundError):
-        raise FileNotFoundError(
-            f"model {name!r} is neither a folder nor a model that the Hugging Face hub offers you"
-        ) from None
-    except ValueError:
-        raise
-    except Exception as error:  # The hub passes on the errors of whichever HTTP client it uses.
-        reason = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise OSError(
-            f"model {name!r} is neither a folder nor in the cache, and its download failed "
-            f"({reason}). Check the name and the network, or give a folder."
-        ) from None
-
-
-def _is_complete(folder: Path) -> bool:
-    vocabularies = (folder / "tokenizer.json", folder / "spiece.model")
-    return any(map(Path.exists, vocabularies)) and all(map(Path.exists, _weight_files(folder)))
+        config = try_to_load_from_cache(name, _CONFIG)
+    except errors.HFValidationError:
+        return None
+    if not isinstance(config, str):
+        return None
+    folder = Path(config).parent
+    has_vocabulary = any((folder / file_name).exists() for file_name in _VOCABULARIES)
+    return folder if has_vocabulary and all(map(Path.exists, _weight_files(folder))) else None
 
 
 def _weight_files(folder: Path) -> list[Path]:

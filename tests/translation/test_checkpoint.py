@@ -97,5 +97,5 @@ except OSError as error:
     output = subprocess.check_output([sys.executable, "-c", script], env=env, text=True, timeout=60)
     found, message = output.splitlines()
     assert found == str(cached)
-    assert "'nobody/absent' is neither a folder nor in the cache" in message
+    assert "'nobody/absent' is not cached, and its download failed" in message
     assert len(message) < 300
