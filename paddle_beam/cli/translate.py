@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tree",
         metavar="FILE",
-        help=f"draw the searches of the first {MAX_TREES} lines in an .html or .svg file",
+        help=f"draw the first lines' searches, {MAX_TREES} at most, in an .html or .svg file",
     )
     parser.add_argument("--no-progress", action="store_true", help="show no progress bar")
 
@@ -72,11 +72,13 @@ def _warnings_on_standard_error() -> Iterator[None]:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("paddle-beam: warning: %(message)s"))
     logger.addHandler(handler)
+    logger.propagate = False  # Paddle gives the root logger a handler, which would repeat them.
     try:
         with logging_redirect_tqdm([logger]):  # Writes them above the progress bar.
             yield
     finally:
         logger.removeHandler(handler)
+        logger.propagate = True
 
 
 def run(args: argparse.Namespace) -> int:

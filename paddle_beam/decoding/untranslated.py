@@ -14,7 +14,7 @@ def untranslated(function: Callable[Arguments, Result]) -> Callable[Arguments, R
     @paddle.jit.not_to_static  # This covers full_graph=True alone.
     @wraps(function)
     def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        # With full_graph=False, Paddle simulates every Python frame, and fails on some of ours.
+        # With full_graph=False, Paddle simulates every Python frame, and crashes on ours.
         simulator = paddle.framework.core.set_eval_frame(None)
         try:
             return function(*args, **kwargs)

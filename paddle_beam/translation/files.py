@@ -15,6 +15,10 @@ from paddle_beam.translation.options import MAX_LINE_CHARACTERS
 PathOrStream = str | os.PathLike[str] | IO[bytes]
 
 
+def is_same_path(path: str | os.PathLike[str], other: PathOrStream) -> bool:
+    return isinstance(other, str | os.PathLike) and Path(path).resolve() == Path(other).resolve()
+
+
 @contextmanager
 def open_input(source: PathOrStream) -> Iterator[IO[bytes]]:
     if isinstance(source, str | os.PathLike):

@@ -11,6 +11,7 @@ FORMATS = ("text", "jsonl")
 MAX_LINE_TOKENS = 2048  # T5 was trained on 512.
 MAX_LINE_CHARACTERS = 32 * MAX_LINE_TOKENS  # Refuses a huge line before it is read whole.
 MAX_TREES = 20
+MAX_TREE_NODES = 10_000  # A node takes 0.7 kB of the picture.
 
 _MOST = {"beam_size": 256, "max_length": 4096, "n_best": 256, "batch_size": 1024}
 

@@ -35,6 +35,7 @@ def test_standard_input_in_an_ascii_locale():
     assert result.stdout.decode().split("\n")[:2] == ["Casa este mică.", ""]
     assert result.stdout.count(b"\n") == 3
     assert b"paddle-beam: warning: line 3: the model's vocabulary has no" in result.stderr
+    assert result.stderr.count(b"the model's vocabulary has no") == 1
     assert b"3 lines" in result.stderr
 
 
@@ -66,6 +67,8 @@ def test_every_option_reaches_the_search(tiny, tmp_path, capsys):
         (["a", "--beam-size", "0"], "beam_size is 0"),
         (["a", "--tree", "tree.png"], "tree.png"),
         (["a", "--tree", "absent/tree.svg"], "absent/tree.svg"),
+        (["a", "--tree", "out.svg", "--output", "./out.svg"], "expected a file of its own"),
+        (["a", "--length-penalty", "31"], "length_penalty is 31.0"),
         (["a", "--model", "."], "it has no config.json"),
     ],
 )

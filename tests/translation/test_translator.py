@@ -150,6 +150,26 @@ def test_the_tree_shows_the_source_as_text_and_the_tokens(german, tmp_path):
     assert "klein" not in tree.read_text()
 
 
+def test_the_tree_of_large_searches_stays_small(tiny, tmp_path, caplog):
+    tree = tmp_path / "tree.svg"
+    lines = "".join(f"line{letter}\n" for letter in "abcdefghijklmnopqrst").encode()
+    translated(tiny(beam_size=200, n_best=200, max_length=12), lines, tree=tree)
+    drawn = sum(f"line{letter}" in tree.read_text() for letter in "abcdefghijklmnopqrst")
+    assert 1 <= drawn < 5
+    assert caplog.messages[-1].endswith(f"tree.svg has only the first {drawn}")
+
+
+def test_a_token_with_a_line_break_or_tab_does_not_shift_the_output(tmp_path):
+    path = write_model(tmp_path, "gated") / "tokenizer.json"
+    tokenizer = json.loads(path.read_text())
+    added = [{"id": n, "content": f"<{n}\n\t\r>", "special": False} for n in range(3, 41)]
+    path.write_text(json.dumps(tokenizer | {"added_tokens": tokenizer["added_tokens"] + added}))
+    translator = Translator(tmp_path, max_length=3, n_best=2)
+    assert "\n" in next(translator.translate_lines(["a"]))[0].text
+    assert [line.count("\t") for line in translated(translator, b"a\nb\n").splitlines()] == [1, 1]
+    assert len(translator.translate("a\nb").splitlines()) == 2
+
+
 @pytest.mark.parametrize(
     "options, message",
     [
