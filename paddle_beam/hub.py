@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +32,8 @@ def fetch_large_file(name: str, path: Path) -> None:
     with _downloading(name):
         try:
             hf_hub_download(name, path.name, revision=path.parent.name)
-        except errors.EntryNotFoundError as error:
-            if isinstance(error, errors.LocalEntryNotFoundError):  # The hub could not be asked.
+        except errors.HfHubHTTPError as error:
+            if error.response.status_code != HTTPStatus.NOT_FOUND:
                 raise
 
 
