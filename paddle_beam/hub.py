@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +31,8 @@ def fetch_large_file(name: str, path: Path) -> None:
     with _downloading(name):
         try:
             hf_hub_download(name, path.name, revision=path.parent.name)
-        except errors.HfHubHTTPError as error:
-            if error.response.status_code != HTTPStatus.NOT_FOUND:
+        except errors.EntryNotFoundError as error:
+            if isinstance(error, errors.LocalEntryNotFoundError):  # The hub could not be asked.
                 raise
 
 

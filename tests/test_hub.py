@@ -14,8 +14,7 @@ def test_a_first_download_is_quiet_and_passes_over_absent_files(
     caplog.set_level(logging.INFO)  # As importing Paddle does.
     folder = fetch_small_files(NAME, ["config.json", "absent.json"])
     assert capsys.readouterr().err == ""
-    for file_name in ("spiece.model", "absent.safetensors"):
-        fetch_large_file(NAME, folder / file_name)
+    fetch_large_file(NAME, folder / "spiece.model")
     assert folder.is_relative_to(tmp_path)
     assert sorted(path.name for path in folder.iterdir()) == ["config.json", "spiece.model"]
     assert [record.message for record in caplog.records if record.levelno == logging.INFO] == []

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import huggingface_hub.errors
 import ml_dtypes
 import numpy as np
 import pytest
@@ -71,6 +72,17 @@ def test_pickled_weights_are_not_read(tmp_path):
     (write_model(tmp_path) / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
     with pytest.raises(FileNotFoundError, match="Only safetensors weights are read"):
         T5(tmp_path)
+
+
+def test_a_hub_model_without_safetensors_is_explained(tmp_path, monkeypatch):
+    def no_such_file(*_, **__):
+        raise huggingface_hub.errors.EntryNotFoundError("404")
+
+    (write_model(tmp_path) / "model.safetensors").unlink()
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: tmp_path)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", no_such_file)
+    with pytest.raises(FileNotFoundError, match="Only safetensors weights are read"):
+        T5("nobody/pickled")
 
 
 def test_a_mistyped_folder_is_not_taken_for_a_download(tmp_path):
