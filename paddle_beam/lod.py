@@ -8,7 +8,7 @@ import numpy as np
 import paddle
 from numpy.typing import ArrayLike
 
-from paddle_beam.native import call_operator
+from paddle_beam.native import call_operator, paddle2
 
 Tensor = Any  # An eager tensor, or a variable of a static program.
 Lod = Sequence[Sequence[int]]
@@ -26,7 +26,7 @@ def make_lod_tensor(values: ArrayLike, lod: Lod) -> Any:
             f"lod is {offsets}, with a level of no sequences; expected at least one, since Paddle "
             "feeds no such LoD. Use set_lod inside the program instead"
         )
-    feed = paddle.base.core.DenseTensor()
+    feed = paddle2.new_feed() if paddle2.IS_INSTALLED else paddle.base.core.DenseTensor()
     feed.set(array, paddle.CPUPlace())
     feed.set_lod(offsets)
     return feed
@@ -84,6 +84,8 @@ def with_packed_lod(x: Tensor, packed: Tensor) -> Tensor:
 
 def without_gradient(x: Tensor) -> Tensor:
     """Paddle asks for a gradient operator unless an input is cut off from training."""
+    if paddle2.IS_INSTALLED and not paddle.in_dynamic_mode():
+        return x  # There detach drops the LoD, so the outputs are cut off instead.
     return x if x.stop_gradient else x.detach()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import paddle
 
 from paddle_beam.lod import Tensor, constant, pack_lod, set_lod, with_packed_lod, without_gradient
-from paddle_beam.native import call_operator
+from paddle_beam.native import call_operator, paddle2
 from paddle_beam.native.operators import zeros_like_array
 
 _MOST_EXACT = 2**53  # Paddle passes the value of a constant through a double.
@@ -34,7 +34,8 @@ def start_beams(batch_size: Tensor, start_id: int, dtype: str = "float32") -> tu
         )
     offsets = paddle.arange(count + 1, dtype="int64")
     # In a program, paddle.full would round the id to a float32.
-    ids = paddle.zeros([count, 1], "int64") + constant([start_id])
+    # Paddle 2.6 cannot broadcast to no rows, so the sum has one to spare.
+    ids = (offsets * 0 + constant([start_id]))[1:].unsqueeze(1)
     ids = set_lod(ids, [offsets, offsets])
     return ids, with_packed_lod(paddle.zeros([count, 1], dtype), pack_lod(ids))
 
@@ -149,6 +150,8 @@ def _history_of_arrays(ids: Tensor, scores: Tensor) -> Tensor:
     lengths = paddle.concat([paddle.tensor.array_length(a).reshape([1]) for a in (ids, scores)])
     steps = lengths.min(keepdim=True)
     records = write(lengths, _counter(0))
+    if paddle2.IS_INSTALLED:
+        return paddle2.history_of_arrays(ids, scores, records, steps, _record)
     padded = paddle.tensor.create_array("int64")
     # array_write may leave a step of no rows without memory, and reading that one raises.
     readable = zeros_like_array(ids)
@@ -181,6 +184,8 @@ def _counter(value: int) -> Tensor:
 
 
 def _is_tensor_array(value: Any) -> bool:
+    if paddle2.IS_INSTALLED:
+        return paddle2.is_tensor_array(value)
     return isinstance(value, paddle.pir.Value) and value.is_dense_tensor_array_type()
 
 

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import paddle
 
+from paddle_beam.native import paddle2
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 _SOURCE_SUFFIXES = {".h", ".cc", ".cu", ".cuh"}
 
@@ -38,11 +40,12 @@ class Recipe:
     compile_flags: tuple[str, ...]
     link_flags: tuple[str, ...]
     nvcc_flags: tuple[str, ...] = ()  # Empty for a library without the CUDA kernels.
+    glue: tuple[str, ...] = ("*.cc",)  # Which files of glue/ to compile.
 
     def fingerprint(self) -> str:
         """Paths are left out, so environments with the same Paddle share one library."""
         facts = (self.paddle_version, platform.machine(), platform.libc_ver())
-        flags = (self.compile_flags, self.link_flags, self.nvcc_flags)
+        flags = (self.compile_flags, self.link_flags, self.nvcc_flags, self.glue)
         digest = hashlib.sha256(repr((facts, flags)).encode())
         for path in sorted(self.sources.rglob("*")):
             if path.suffix in _SOURCE_SUFFIXES:
@@ -55,7 +58,7 @@ def current_recipe() -> Recipe:
     # A wheel holds the sources inside the package; a checkout, beside it.
     installed = _PACKAGE / "custom_ops"
     has_cuda = paddle.is_compiled_with_cuda() and not paddle.is_compiled_with_rocm()
-    return Recipe(
+    recipe = Recipe(
         sources=installed if installed.is_dir() else _PACKAGE.parent / "custom_ops",
         paddle_folder=Path(paddle.__file__).parent,
         paddle_version=f"{paddle.__version__} {paddle.version.commit} {paddle.version.cuda()}",
@@ -64,6 +67,10 @@ def current_recipe() -> Recipe:
         link_flags=("-shared", "-pthread", "-Wl,-z,now", "-l:libpaddle.so"),
         nvcc_flags=NVCC_FLAGS if has_cuda else (),
     )
+    if paddle2.IS_INSTALLED:
+        flags = recipe.compile_flags + paddle2.COMPILE_FLAGS
+        return replace(recipe, compile_flags=flags, glue=paddle2.GLUE)
+    return recipe
 
 
 def find_compiler() -> list[str]:
@@ -104,9 +111,10 @@ def compile_library(recipe: Recipe, compiler: list[str], scratch: Path) -> Path:
 
     # Reading Paddle's headers is most of the cost of glue, so all of it is one unit.
     glue = scratch / "glue.cc"
-    names = sorted(path.name for path in (recipe.sources / "glue").glob("*.cc"))
-    glue.write_text("".join(f'#include "glue/{name}"\n' for name in names))
-    paddle_headers = ["-isystem", str(headers), "-isystem", str(headers / "third_party")]
+    paths = sorted(path for each in recipe.glue for path in recipe.sources.glob(f"glue/{each}"))
+    glue.write_text("".join(f'#include "{path.relative_to(recipe.sources)}"\n' for path in paths))
+    folders = headers, headers / "third_party", recipe.sources / "glue" / "paddle2"
+    paddle_headers = [f"-isystem{folder}" for folder in folders]
     commands = [[*common, "-O1", *paddle_headers, str(glue)]]
     kernels = recipe.sources / "kernels"
     commands += [

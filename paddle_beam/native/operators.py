@@ -8,6 +8,7 @@ from typing import Any
 import paddle
 from paddle.utils.cpp_extension import load_op_meta_info_and_register_op
 
+from paddle_beam.native import paddle2
 from paddle_beam.native.cache import ensure_library
 from paddle_beam.native.compiler import BuildError, current_recipe
 
@@ -31,13 +32,15 @@ def load_operators() -> None:
 def _register(library: Path) -> None:
     try:
         # Paddle's own loader binds lazily, and hides the reason when it fails.
-        ctypes.CDLL(str(library))
+        loaded = ctypes.CDLL(str(library))
     except OSError as error:
         raise BuildError(
             f"paddle_beam cannot load its operators: {error}. Delete {library} to compile them "
             "again, with a compiler whose C++ library this Python also uses."
         ) from error
     load_op_meta_info_and_register_op(str(library))
+    if paddle2.IS_INSTALLED:
+        paddle2.keep_lod(loaded)
 
 
 def exported_function(name: str) -> Any:
@@ -57,6 +60,8 @@ def call_operator(name: str, *inputs_then_attributes: Any) -> list[Any]:
     """Runs an operator eagerly, or adds it to the program being built."""
     if _library is None:
         load_operators()
+    if paddle2.IS_INSTALLED:
+        return paddle2.call_operator(name, *inputs_then_attributes)
     if not paddle.framework.in_dynamic_or_pir_mode():
         raise RuntimeError(
             f"paddle_beam cannot build a program in Paddle {paddle.__version__}'s legacy static "

@@ -44,7 +44,8 @@ def recipe(home, cache):
         (home / "sources" / name).write_text(text)
     real = current_recipe()
     (home / "paddle").symlink_to(real.paddle_folder)
-    return replace(real, sources=home / "sources", paddle_folder=home / "paddle", nvcc_flags=())
+    folders = {"sources": home / "sources", "paddle_folder": home / "paddle"}
+    return replace(real, **folders, nvcc_flags=(), glue=("*.cc",))
 
 
 def answer(recipe):

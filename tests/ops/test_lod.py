@@ -3,7 +3,7 @@ import paddle
 import pytest
 
 import paddle_beam
-from tests.ops.runners import Data
+from tests.ops.runners import Data, run_static
 
 LOD = [[0, 2, 2, 3], [0, 1, 1, 4]]
 VALUES = np.arange(4)
@@ -29,6 +29,22 @@ def test_gradients_pass_through_set_lod():
     x = paddle.to_tensor([1.0, 2.0], stop_gradient=False)
     (paddle_beam.set_lod(x, [[0, 2]]) ** 2).sum().backward()
     assert x.grad.tolist() == [2, 4]
+
+
+def test_gradients_pass_through_set_lod_in_a_program():
+    def function(x):
+        x.stop_gradient = False
+        return paddle.static.gradients((paddle_beam.set_lod(x, [[0, 2]]) ** 2).sum(), x)
+
+    assert run_static(function, Data(np.float32([1, 2])))[0].values.tolist() == [2, 4]
+
+
+def test_the_lod_of_a_trainable_tensor_is_read(run):
+    def function(x, donor):
+        donor.stop_gradient = False
+        return [paddle_beam.set_lod(x, donor)]
+
+    assert run(function, Data(VALUES), Data(np.float32(VALUES), LOD))[0].lod == LOD
 
 
 BAD_LODS = [
