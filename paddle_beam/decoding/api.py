@@ -7,12 +7,12 @@ from typing import Any
 import paddle
 
 from paddle_beam.decoding import search
+from paddle_beam.decoding.jit import translated, untranslated
 from paddle_beam.decoding.options import Options, Rule, id_lists, items, one_or_more_ids
 from paddle_beam.decoding.results import to_hypotheses
 from paddle_beam.decoding.state import Layout
 from paddle_beam.decoding.static_loop import build_loop
 from paddle_beam.decoding.tracing import build_traces
-from paddle_beam.decoding.untranslated import untranslated
 
 
 @untranslated
@@ -95,7 +95,7 @@ def generate(
         rules=items("rules", rules, "a list of functions"),
     )
     layout = Layout(state, state_axes, shared)
-    advance = partial(search.advance, step, options.rules, layout)
+    advance = partial(search.advance, translated(step), [*map(translated, options.rules)], layout)
 
     with paddle.no_grad():
         progress, state = search.start(options, layout, state, start_id, prefix)

@@ -121,6 +121,22 @@ def test_to_static_returns_padded_tensors():
     assert set(found.token_scores[3].flatten()[1:].tolist()) == {0}
 
 
+class Branching(Decoder):
+    def step(self, ids, state):
+        logits, state = super().step(ids, state)
+        if paddle.max(ids) > 5:
+            logits = -logits
+        return logits, state
+
+
+def test_to_static_translates_a_step_that_branches_on_a_tensor():
+    inputs = list(map(paddle.to_tensor, BATCHES[1]))
+    expected = Branching()(*inputs)
+    assert expected != eager_results(BATCHES[1])
+    decoder = paddle.jit.to_static(Branching(), input_spec=SPECS, full_graph=True)
+    assert_same(to_hypotheses(*decoder(*inputs)), expected)
+
+
 def test_to_static_without_full_graph_searches_eagerly():
     decoder = paddle.jit.to_static(Decoder(), full_graph=False)
     assert_same(decoder(*map(paddle.to_tensor, BATCHES[0])), eager_results(BATCHES[0]))

@@ -1,4 +1,4 @@
-"""Keeps `paddle.jit.to_static` from rewriting code that already works in both of Paddle's modes."""
+"""Has `paddle.jit.to_static` rewrite the user's functions, but not ours, which need no help."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -22,3 +22,10 @@ def untranslated(function: Callable[Arguments, Result]) -> Callable[Arguments, R
             paddle.framework.core.set_eval_frame(simulator)
 
     return wrapper
+
+
+def translated(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Under `to_static`, lets a function that we call use Python's `if` and `while` on tensors."""
+    if paddle.base.dygraph.base.in_to_static_mode():
+        return paddle.jit.dy2static.Call(function)
+    return function
