@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 from paddle_beam.sentences.trace import check_picture_path
 from paddle_beam.translation.files import PathOrStream
@@ -61,7 +62,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _source(args: argparse.Namespace) -> PathOrStream:
     if args.text is not None:
         return io.BytesIO(os.fsencode(args.text.removesuffix("\n")) + b"\n")
-    return sys.stdin.buffer if args.input in (None, "-") else args.input
+    return _path_or(args.input, sys.stdin, "input")
+
+
+def _path_or(path: str | None, standard: TextIO | None, name: str) -> PathOrStream:
+    if path is not None and path != "-":
+        return path
+    if standard is None:
+        raise ValueError(f"standard {name} is closed; give --{name} FILE")
+    return standard.buffer
 
 
 @contextmanager
@@ -87,13 +96,14 @@ def run(args: argparse.Namespace) -> int:
     Options(**options)
     if args.tree is not None:
         check_picture_path(args.tree)
+    source, target = _source(args), _path_or(args.output, sys.stdout, "output")
 
     from paddle_beam.translation.translator import Translator
 
     with _warnings_on_standard_error():
         Translator(args.model, **options).translate_file(
-            _source(args),
-            sys.stdout.buffer if args.output in (None, "-") else args.output,
+            source,
+            target,
             format=args.format,
             tree=args.tree,
             progress=args.text is None and not args.no_progress,

@@ -25,6 +25,8 @@ def find_model(model: str | os.PathLike[str]) -> Path:
     if (folder := Path(model).expanduser()).is_dir():
         return folder
     name = os.fspath(model)
+    if folder.exists():
+        raise NotADirectoryError(f"model {name!r} is a file; expected a folder or a hub name")
     if cached := _whole_cached_copy(name):
         return cached
     folder = fetch_small_files(name, [_CONFIG, *_VOCABULARIES, _WEIGHTS_INDEX])

@@ -53,6 +53,8 @@ def open_output(target: PathOrStream) -> Iterator[IO[bytes]]:
     if not isinstance(target, str | os.PathLike):
         yield _binary(target, "target")
         return
+    if not os.path.basename(target):
+        raise ValueError(f"the output {os.fspath(target)!r} has no file name")
     path = Path(target)
     if str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file()):
         with path.open("ab") as stream:

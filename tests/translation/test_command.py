@@ -69,6 +69,9 @@ def test_every_option_reaches_the_search(tiny, tmp_path, capsys):
         (["a", "--tree", "absent/tree.svg"], "absent/tree.svg"),
         (["a", "--tree", "out.svg", "--output", "./out.svg"], "expected a file of its own"),
         (["a", "--length-penalty", "31"], "length_penalty is 31.0"),
+        ([], "standard input is closed"),
+        (["a", "--output", "new/"], "'new/' has no file name"),
+        (["a", "--model", "latin.txt"], "is a file; expected a folder"),
         (["a", "--model", "."], "it has no config.json"),
     ],
 )
@@ -76,6 +79,7 @@ def test_a_mistake_gets_one_line_and_changes_no_output(
     tiny, tmp_path, monkeypatch, capsys, arguments, message
 ):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "stdin", None)
     Path("latin.txt").write_bytes(b"a\ncaf\xe9\n")
     Path("out").write_text("kept")
     assert main(["translate", *tiny, "--output", "out", *arguments]) == 2
