@@ -8,6 +8,7 @@
 
 // Far lighter than paddle/extension.h, which also pulls in Python.h and, on CUDA, cuDNN.
 #include "glue/lod_access.h"
+#include "glue/plain_inputs.h"
 #include "kernels/refuse.h"
 #include "paddle/phi/api/ext/op_meta_info.h"
 #include "paddle/phi/api/include/api.h"
@@ -20,7 +21,8 @@ using paddle::Tensor;
 using Tensors = std::vector<Tensor>;
 using Shape = std::vector<int64_t>;
 
-// A static program loses the message of any exception but Paddle's own.
+// On any exception but Paddle's own, an eager call ends the process and a program loses the
+// message.
 template <typename Body>
 Tensors reporting_as(const char* function, const Body& body) {
   try {
@@ -28,6 +30,8 @@ Tensors reporting_as(const char* function, const Body& body) {
   } catch (const std::invalid_argument& error) {
     PADDLE_THROW(phi::errors::InvalidArgument("%s: %s", function, error.what()));
   } catch (const std::bad_alloc&) {
+    PADDLE_THROW(phi::errors::ResourceExhausted("%s: out of memory", function));
+  } catch (const std::length_error&) {
     PADDLE_THROW(phi::errors::ResourceExhausted("%s: out of memory", function));
   } catch (const std::runtime_error& error) {
     PADDLE_THROW(phi::errors::External("%s: %s", function, error.what()));
@@ -63,14 +67,20 @@ inline paddle::Place place_of(const Tensor& tensor) {
 
 inline bool is_host(const paddle::Place& place) { return place == phi::CPUPlace(); }
 
+// Paddle passes None and sparse tensors on as they are, and crashes when they are read.
+inline void expect_data(const Tensor& tensor, std::string_view name) {
+  if (!tensor.defined() || !tensor.is_dense_tensor() ||
+      (tensor.numel() != 0 && !tensor.initialized())) {
+    refuse(name, " holds no data; expected a dense tensor");
+  }
+}
+
 // On the tensor's own device. Null for an empty tensor, which may have no memory to point at.
 template <typename T>
 const T* input_data(const Tensor& tensor, const char* name) {
   expect_dtype(tensor, name, phi::CppTypeToDataType<T>::Type());
   if (tensor.numel() == 0) return nullptr;
-  if (!tensor.initialized() || !tensor.is_dense_tensor()) {
-    refuse(name, " holds no data; expected a dense tensor");
-  }
+  expect_data(tensor, name);
   return tensor.data<T>();
 }
 

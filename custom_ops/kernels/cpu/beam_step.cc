@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernels/cpu/selection.h"
+#include "kernels/cpu/subnormals.h"
 #include "kernels/cpu/threads.h"
 #include "kernels/rules.h"
 
@@ -158,6 +159,7 @@ void close_gaps(const StepInput<T>& in, const StepOutput<T>& out, const int64_t*
 
 template <typename T>
 void beam_step(const StepInput<T>& in, const StepOutput<T>& out, const Settings& settings) {
+  [[maybe_unused]] const ExactSubnormals exact;
   std::vector<int64_t> places(in.sources + 1);
   for (int64_t source = 0; source < in.sources; ++source) {
     const int64_t rows = in.source_offsets[source + 1] - in.source_offsets[source];
