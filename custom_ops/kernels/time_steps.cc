@@ -36,7 +36,8 @@ TimeSteps::TimeSteps(const Lod& lod, int64_t level) {
   if (level < 0 || static_cast<size_t>(level) >= lod.size()) {
     refuse("the first step input has ", lod.size(), " levels of LoD; expected level ", level);
   }
-  check_lod(lod, lod.back().empty() ? 0 : lod.back().back(), "the first step input");
+  const int64_t rows = lod.back().empty() ? 0 : lod.back().back();
+  check_lod(lod, std::max<int64_t>(rows, 0), "the first step input");
   outer_levels_.assign(lod.begin(), lod.begin() + level);
   starts_ = lod[level];
   ranked_.resize(starts_.size() - 1);

@@ -44,6 +44,10 @@ void append_row(const Search& search, const Ids& history, Overrides<T>& out) {
   Ids repeats = search.options.repetition_penalty != 1 ? history : Ids{};
   std::sort(repeats.begin(), repeats.end());
 
+  // Rounded to 0, it would make NaN of a certain token; rounded to infinity, it would be a ban.
+  const T penalty =
+      std::clamp<double>(search.options.repetition_penalty, std::numeric_limits<T>::min(),
+                         std::numeric_limits<T>::max());
   auto ban = bans.begin();
   auto repeat = repeats.cbegin();
   int64_t previous = kNone;
@@ -52,8 +56,7 @@ void append_row(const Search& search, const Ids& history, Overrides<T>& out) {
     const int64_t id = is_ban ? *ban++ : *repeat++;
     if (id <= previous || id >= search.width) continue;  // A start id may have no column.
     out.columns.push_back(previous = id);
-    out.factors.push_back(is_ban ? std::numeric_limits<T>::infinity()
-                                 : static_cast<T>(search.options.repetition_penalty));
+    out.factors.push_back(is_ban ? std::numeric_limits<T>::infinity() : penalty);
   }
 }
 

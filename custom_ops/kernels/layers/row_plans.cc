@@ -7,6 +7,9 @@
 namespace paddle_beam::layers {
 namespace {
 
+// A wrong count would otherwise fill the memory, one row at a time.
+constexpr int64_t kMostCopies = INT32_MAX;
+
 Plan no_sequences_yet() { return {{}, Lod(1, {0})}; }
 
 void take(Plan& plan, int64_t begin, int64_t end) {
@@ -111,6 +114,10 @@ Plan sequence_expand(const PlanInput& in) {
   const auto& level = in.y.lod[in.number < 0 ? depth - 1 : in.number];
   const Offsets repeats = sequences_of({level}, level.empty() ? 0 : level.back(), "y");
 
+  if (repeats.back() < 0 || repeats.back() > kMostCopies) {
+    refuse("y's LoD asks for ", repeats.back(), " copies; expected at most ", kMostCopies);
+  }
+
   const bool has_lod = !in.x.lod.empty();
   Offsets spans(in.x.rows() + 1);
   std::iota(spans.begin(), spans.end(), 0);
@@ -198,6 +205,9 @@ Plan sequence_pad(const PlanInput& in) {
   for (int64_t length : sequence_lengths(in).index) longest = std::max(longest, length);
   const int64_t padded = in.number < 0 ? longest : in.number;
   if (padded < longest) refuse("maxlen is ", padded, "; expected at least ", longest);
+  if (const int64_t most = kMostCopies / std::max<int64_t>(count_of(spans), 1); padded > most) {
+    refuse("maxlen is ", padded, "; expected at most ", most, " for this many sequences");
+  }
   Plan plan;
   for (int64_t i = 0; i < count_of(spans); ++i) {
     take(plan, spans[i], spans[i + 1]);

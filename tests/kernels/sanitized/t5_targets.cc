@@ -1,0 +1,55 @@
+// T5's products and attention, at sizes around each vector, tile and panel.
+#include "harness.h"
+#include "kernels/t5/layers.h"
+
+namespace sanitized {
+namespace {
+
+TARGET(t5_projection) {
+  t5::Projection p{};
+  p.rows = draw.between(0, 19);
+  p.depth = draw.between(1, 40);
+  p.columns = draw.between(1, 70);
+  if (draw.one_in(200)) p.rows = 65, p.depth = 2050, p.columns = 2;  // More than one block of rows.
+  p.paired = draw.one_in(2);
+  p.preparation = static_cast<t5::Preparation>(draw.between(0, 3));
+  p.input = draw.array(p.rows * p.depth * (p.preparation == t5::Preparation::kGatedGelu ? 2 : 1));
+  p.weights =
+      draw.array(t5::panel_count(p.columns) * p.depth * t5::kPanelColumns / (p.paired ? 2 : 1));
+  p.norm_scale = draw.array_if(p.preparation == t5::Preparation::kNorm, p.depth);
+  p.residual = draw.array_if(draw.one_in(2), p.rows * p.columns);
+  p.output = draw.array(p.rows * p.columns);
+  for (const cpu::Settings& settings : every_setting()) t5::project(p, settings);
+}
+
+TARGET(t5_attention) {
+  t5::Attention a{};
+  a.rows = draw.between(0, 6);
+  a.heads = draw.between(1, 3);
+  a.head_size = draw.one_of({1, 3, 8, 17, 64, 70});
+  a.reach = draw.between(0, 5);
+  const int64_t inner = a.heads * a.head_size;
+  const int64_t first_slot = draw.between(1, 35), slots = first_slot + a.rows;
+  a.query_stride = inner + draw.between(0, 2);
+  a.memory_stride = 2 * inner + draw.between(0, 2);
+  a.queries = draw.array(a.rows * a.query_stride);
+  a.memory = draw.array(slots * a.memory_stride);
+  a.bias = draw.array_if(draw.one_in(2), (2 * a.reach + 1) * a.heads);
+  a.output = draw.array(a.rows * inner);
+
+  Integers spans(2 * a.rows), links(slots);
+  for (int64_t row = 0; row < a.rows; ++row) {
+    spans[2 * row] = draw.between(0, slots - 1);
+    spans[2 * row + 1] = draw.between(spans[2 * row] + 1, slots);
+  }
+  for (int64_t slot = 0; slot < slots; ++slot) {
+    links[slot] = slot < first_slot ? slot - draw.between(1, 2) : draw.between(0, first_slot - 1);
+  }
+  for (const cpu::Settings& settings : every_setting()) {
+    t5::attend_to_spans(a, spans.data(), settings);
+    t5::attend_to_prefixes(a, links.data(), first_slot, settings);
+  }
+}
+
+}  // namespace
+}  // namespace sanitized
