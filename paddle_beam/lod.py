@@ -51,12 +51,11 @@ def set_lod(x: Tensor, lod: Lod | Tensor) -> Tensor:
 
     `lod` is a list of levels, each a list or a 1-D integer tensor; or a tensor whose LoD to take.
     """
+    if not paddle.is_tensor(x):
+        raise TypeError(f"x is a {type(x).__name__}; expected a Paddle tensor")
     if paddle.is_tensor(lod):
         return with_packed_lod(x, pack_lod(lod))
-    levels = [
-        level.astype("int64") if paddle.is_tensor(level) else constant(_integers(level, index))
-        for index, level in enumerate(_levels(lod))
-    ]
+    levels = [_level_tensor(level, index) for index, level in enumerate(_levels(lod))]
     sizes = [paddle.shape(level)[:1].astype("int64") for level in levels]
     return with_packed_lod(x, paddle.concat([constant([len(levels)]), *sizes, *levels]))
 
@@ -97,6 +96,17 @@ def _levels(lod: Any) -> Any:
     if not isinstance(lod, Sequence | np.ndarray):
         raise TypeError(f"lod is {lod!r}; expected a list of levels, such as [[0, 2, 5]]")
     return lod
+
+
+def _level_tensor(level: Any, index: int) -> Tensor:
+    if not paddle.is_tensor(level):
+        return constant(_integers(level, index))
+    if len(level.shape) != 1 or "int" not in level.dtype.name.lower():
+        raise ValueError(
+            f"lod[{index}] is a {level.dtype.name.lower()} tensor of shape {list(level.shape)}; "
+            "expected integer offsets along one axis"
+        )
+    return level.astype("int64")
 
 
 def _integers(level: Any, index: int) -> list[int]:

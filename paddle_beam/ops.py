@@ -11,6 +11,7 @@ from paddle_beam.native import call_operator, paddle2
 from paddle_beam.native.operators import zeros_like_array
 
 _MOST_EXACT = 2**53  # Paddle passes the value of a constant through a double.
+_TOO_MANY = 2**48  # Paddle reports this size as out of memory, but crashes on a far larger one.
 _PADDING = -1
 
 
@@ -24,9 +25,9 @@ def start_beams(batch_size: Tensor, start_id: int, dtype: str = "float32") -> tu
     if _dtype_name(dtype) not in ("float32", "float64"):
         raise ValueError(f"dtype is {dtype}; expected float32 or float64")
     if not paddle.is_tensor(batch_size):
-        count = paddle.full([1], _integer("batch_size", batch_size, least=0), "int64")
+        count = paddle.full([1], _integer("batch_size", batch_size, 0, _TOO_MANY), "int64")
     elif list(batch_size.shape) in ([], [1]) and _dtype_name(batch_size.dtype).startswith("int"):
-        count = batch_size.astype("int64").reshape([1])
+        count = paddle.minimum(batch_size.astype("int64").reshape([1]), constant([_TOO_MANY]))
     else:
         raise ValueError(
             f"batch_size is a {_dtype_name(batch_size.dtype)} tensor of shape "

@@ -93,9 +93,12 @@ Tensors step(const Tensor& pre_ids, const Tensor& pre_scores, const OptionalTens
   return outputs;
 }
 
-Tensors run(const Tensor& pre_ids, const Tensor& pre_scores, const OptionalTensor& ids,
+// As an OptionalTensor, Paddle would pass ids that are wrongly empty as none at all.
+Tensors run(const Tensor& pre_ids, const Tensor& pre_scores, const Tensor& ids_if_defined,
             const Tensor& scores, int64_t level, int64_t beam_size, int64_t end_id,
             bool is_accumulated) {
+  OptionalTensor ids;
+  if (ids_if_defined.defined()) ids = ids_if_defined;
   return reporting_as("beam_search", [&] {
     return with_float_type(scores, "scores", [&](auto type) {
       return step<decltype(type)>(pre_ids, pre_scores, ids, scores, level, beam_size, end_id,

@@ -26,6 +26,7 @@ std::vector<DataType> pack_dtype(const DataType&) { return {DataType::INT64}; }
 
 Tensors with_lod(const Tensor& x, const Tensor& packed) {
   return reporting_as("set_lod", [&] {
+    expect_data(x, "x");
     const Tensor words = on_host(packed);
     const int64_t* cursor = host_data<int64_t>(words, "lod");
     const Lod lod = unpack_lod(cursor, cursor + packed.numel());

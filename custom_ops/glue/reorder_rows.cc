@@ -32,6 +32,7 @@ Tensor gathered_on_host(const Tensor& leaf, const int64_t* index, int64_t count,
 Tensors run(const Tensor& leaf, const Tensor& index, const Tensor& before, int64_t axis,
             bool is_shared, const std::string& name, const std::string& reason) {
   return reporting_as("generate", [&]() -> Tensors {
+    expect_data(leaf, name);
     const int64_t rows = before.numel(), count = index.numel();
     if (axis < 0 || axis >= leaf.dims().size() || leaf.dims()[axis] != rows) {
       refuse(name, " has shape ", shape_text(leaf), "; expected ", rows, " row(s) on axis ", axis,

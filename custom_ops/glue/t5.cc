@@ -13,6 +13,7 @@ constexpr int64_t kAny = -1;
 
 template <typename T>
 const T* shaped_data(const Tensor& tensor, const char* name, const Shape& expected) {
+  expect_data(tensor, name);
   const Shape shape = tensor.shape();
   const auto fits = [](int64_t size, int64_t wanted) { return wanted == kAny || size == wanted; };
   if (!std::equal(shape.begin(), shape.end(), expected.begin(), expected.end(), fits)) {

@@ -9,6 +9,7 @@ import paddle
 from paddle.utils.cpp_extension import load_op_meta_info_and_register_op
 
 from paddle_beam.native import paddle2
+from paddle_beam.native.arguments import check_static_arguments
 from paddle_beam.native.cache import ensure_library
 from paddle_beam.native.compiler import BuildError, current_recipe
 
@@ -67,6 +68,8 @@ def call_operator(name: str, *inputs_then_attributes: Any) -> list[Any]:
             f"paddle_beam cannot build a program in Paddle {paddle.__version__}'s legacy static "
             "mode, which is itself broken. Unset FLAGS_enable_pir_api."
         )
+    if not paddle.in_dynamic_mode():
+        check_static_arguments(name, inputs_then_attributes)
     return paddle._C_ops._run_custom_op(name, *inputs_then_attributes)
 
 

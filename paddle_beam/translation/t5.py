@@ -64,7 +64,9 @@ class T5:
         """
         ends = paddle.cumsum(lengths)
         spans = paddle.stack([ends - lengths, ends], axis=1)
-        token_spans = paddle.repeat_interleave(spans, lengths, axis=0)
+        # A length that is too long still gets refused. Paddle would abort on a huge one.
+        too_long = paddle.numel(ids).astype(lengths.dtype) + 1
+        token_spans = paddle.repeat_interleave(spans, paddle.minimum(lengths, too_long), axis=0)
         x = paddle.nn.functional.embedding(ids, self._embeddings)
         for layer in self._encoder:
             projected = layer.self_in(x)

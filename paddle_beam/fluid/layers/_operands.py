@@ -55,10 +55,15 @@ def as_sizes(sizes: Sizes) -> Any:
     """A shape in the form that Paddle takes. Its variables become int64 scalars."""
     if isinstance(sizes, Value):
         return paddle.cast(sizes, "int64")
-    return [
-        paddle.reshape(paddle.cast(size, "int64"), []) if isinstance(size, Value) else int(size)
-        for size in sizes
-    ]
+    return [_as_size(size) for size in sizes]
+
+
+def _as_size(size: Size) -> Size:
+    if isinstance(size, Value):
+        return paddle.reshape(paddle.cast(size, "int64"), [])
+    if not -(2**63) <= int(size) < 2**63:  # Paddle would crash.
+        raise ValueError(f"a size is {size}; expected an integer of 64 bits")
+    return int(size)
 
 
 def size_of(x: Value, axis: int) -> Value:
