@@ -9,18 +9,25 @@ import paddle
 from paddle.autograd import ir_backward
 from paddle.base import core
 from paddle.base.libpaddle import pir
+from paddle.base.proto import framework_pb2
 from paddle.pir import Block, Operation, Program, Value
 
 DenseTensor = core.DenseTensor
 EnforceNotMet = core.EnforceNotMet
 EOFException = core.EOFException
 IrMapping = pir.IrMapping
+Place = core.Place
+ProgramDesc = framework_pb2.ProgramDesc
 Scope = core.Scope
 VarDesc = core.VarDesc
+VarTypeDesc = framework_pb2.VarType
 build_if = pir.build_if_op
 build_while = pir.build_while_op
 end_block = pir.cf_yield
 no_value = pir.fake_value
+ops = paddle._C_ops
+read_program = core.deserialize_pir_program
+write_program = core.serialize_pir_program
 
 WHILE, IF, YIELD = "pd_op.while", "pd_op.if", "cf.yield"
 COMBINE, SPLIT = "builtin.combine", "builtin.split"

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import paddle
-from paddle import _C_ops
 from paddle.pir import Value
 
+from paddle_beam.fluid import _pir
 from paddle_beam.fluid.framework import Parameter, Program, default_main_program
 
 __all__ = [
@@ -67,9 +67,9 @@ class GradientClipByNorm(GradientClipBase):
         return [self._clip_together([gradient])[0] for gradient in gradients]
 
     def _clip_together(self, gradients: list[Value]) -> list[Value]:
-        squares = [_C_ops.squared_l2_norm(gradient).astype("float64") for gradient in gradients]
+        squares = [_pir.ops.squared_l2_norm(gradient).astype("float64") for gradient in gradients]
         factor = self.clip_norm / paddle.add_n(squares).sqrt().clip(min=self.clip_norm)
-        return [_C_ops.scale(gradient, factor, 0.0, True) for gradient in gradients]
+        return [_pir.ops.scale(gradient, factor, 0.0, True) for gradient in gradients]
 
 
 class GradientClipByGlobalNorm(GradientClipByNorm):

@@ -9,7 +9,7 @@ import paddle
 from paddle.nn.initializer import Bilinear, Initializer
 from paddle.pir import Value
 
-from paddle_beam.fluid import _seeded_random
+from paddle_beam.fluid import _pir, _seeded_random
 
 __all__ = [
     "MSRA",
@@ -62,9 +62,7 @@ class NumpyArrayInitializer(Initializer):
             return _from_python(self._value.reshape(var.shape).copy(), var.dtype)
         exact = paddle.float32 if var.dtype == paddle.float32 else paddle.float64
         values = self._value.astype(float).ravel().tolist()
-        return paddle._C_ops.assign_value(var.shape, exact, values, paddle.CPUPlace()).astype(
-            var.dtype
-        )
+        return _pir.ops.assign_value(var.shape, exact, values, paddle.CPUPlace()).astype(var.dtype)
 
 
 def _from_python(array: np.ndarray, dtype: Any) -> Value:
@@ -76,7 +74,7 @@ def _from_python(array: np.ndarray, dtype: Any) -> Value:
 
 
 def _fractions(shape: list[int]) -> Value:
-    return paddle.uniform(shape, min=0.0, max=1.0)  # paddle.rand logs a warning in static mode.
+    return paddle.uniform(shape, min=0.0, max=1.0)
 
 
 class _RandomInitializer(Initializer):

@@ -58,7 +58,7 @@ REFUSED_WHILE_RUNNING = [
     ("L.lod_reset(three, seq)", "ends at 6"),
     ("L.lod_reset(seq, target_lod=[0, 4, 2, 6])", "goes from 4 to 2"),
     ("L.lod_reset(seq, dense)", "expected int32 or int64"),
-    ("L.concat([seq, nested])", "evel"),
+    ("L.concat([seq, nested])", "1 and 2 levels of LoD"),
     ("L.reshape(seq, [0, 5])", "[6, 4], which does not fit [0, 5]"),
     ("L.topk(seq, 5)", "k is 5; expected 1 to 4"),
     ("L.embedding(signed, [5, 2])", "expected >= 0 and < 5"),

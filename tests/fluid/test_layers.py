@@ -57,7 +57,10 @@ def test_call(text):
         # fluid could leave a LoD that does not fit the rows. Ours is then dropped.
         fits = expected["lod"] and expected["lod"][-1][-1] == expected["shape"][0]
         assert result.lod() == (expected["lod"] if fits else [])
-        assert_declared_shape(variable.shape, declared, np.array(result).shape)
+        if "actual_shape" in text:  # The caller has declared the shape, rightly or not.
+            assert list(variable.shape) == declared
+        else:
+            assert_declared_shape(variable.shape, declared, np.array(result).shape)
     for name, value in call.stored().items():
         assert_matches(value, record["parameters"][name])
     found = dict(zip(gradients, results[len(call.outputs) :], strict=True))

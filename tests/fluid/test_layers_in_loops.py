@@ -73,8 +73,7 @@ def test_an_exported_loop_gives_the_same_in_the_predictor(text, tmp_path):
         fluid.io.save_inference_model(
             str(tmp_path), list(call.inputs), call.outputs, call.executor, call.program
         )
-    [model], [parameters] = tmp_path.glob("*.json"), tmp_path.glob("*.pdiparams")
-    config = paddle.inference.Config(str(model), str(parameters))
+    config = paddle.inference.Config(str(tmp_path))
     config.disable_glog_info()
     predictor = paddle.inference.create_predictor(config)
     for name, (values, lod) in call.values.items():
@@ -130,7 +129,8 @@ def test_no_rows(record):
     rows, *rest = np.array(call.run([shape])[0])
     # Some layers give a row for each of the three empty sequences.
     for_each_sequence = any(word in record["call"] for word in ("_pool", "_step", "_like", "_pad"))
-    assert rows in ((0, 3) if for_each_sequence else (0,))
+    added = record["call"] == "L.pad(seq, [1, 0, 0, 0])"
+    assert rows in ((0, 3) if for_each_sequence else (int(added),))
     if "sequence_pad" not in record["call"]:
         assert rest == record["outputs"][0]["shape"][1:]
 

@@ -1,9 +1,10 @@
 """Fluid's layers."""
 
 # ruff: noqa: F401, F403
+import sys
 from types import ModuleType
 
-from paddle_beam.fluid.layers import utils
+from paddle_beam.fluid.layers import _old_modules, utils
 from paddle_beam.fluid.layers.activations import *
 from paddle_beam.fluid.layers.arrays import *
 from paddle_beam.fluid.layers.beam import *
@@ -30,3 +31,4 @@ __all__ = sorted(
     for name, item in globals().items()
     if not name.startswith("_") and not isinstance(item, ModuleType) and item is not ModuleType
 )
+_old_modules.install(sys.modules[__name__])

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import paddle
 from paddle.pir import Value
 
+from paddle_beam.fluid import _pir
 from paddle_beam.fluid._dtypes import dtype_name
 from paddle_beam.fluid._lod import Lod, lod_of
 from paddle_beam.native import call_operator
@@ -84,11 +85,7 @@ def without_gradient(x: Value) -> Value:
 
 def filled_like(x: Value, value: float) -> Value:
     # paddle.full_like warns needlessly in a static program.
-    return paddle._C_ops.full_like(x, value, x.dtype, paddle.base.core.Place())
-
-
-def take_rows(x: Value, index: Value) -> Value:
-    return paddle.gather(x, index)
+    return _pir.ops.full_like(x, value, x.dtype, _pir.Place())
 
 
 def plan_rows(

@@ -11,6 +11,7 @@ from paddle.pir import Value
 from paddle_beam.fluid._layer import Layer
 from paddle_beam.fluid.layers._operands import require_choice, require_variables, without_gradient
 from paddle_beam.fluid.layers.constants import cast
+from paddle_beam.fluid.layers.sequences import sequence_softmax
 
 
 def _round_half_away_from_zero(x: Value) -> Value:
@@ -66,7 +67,9 @@ def activated(layer: Layer, x: Value, act: str | None) -> Value:
     """A layer's result `x` after its `act=` argument."""
     if act is None:
         return x
-    require_choice("a layer", "act", act, list(_FUNCTIONS))
+    if act == "sequence_softmax":
+        return sequence_softmax(x)
+    require_choice("a layer", "act", act, [*_FUNCTIONS, "sequence_softmax"])
     return layer.output(_FUNCTIONS[act](x), lod=x)
 
 

@@ -46,7 +46,7 @@ Binary = Callable[[Value, Value], Value]
 
 def _aligned(kind: str, x: Value, y: Value, axis: int) -> tuple[Value, Value]:
     """Lines the operand with fewer axes up with the other's axis `axis`."""
-    if axis == -1:
+    if axis == -1 or list(x.shape) == list(y.shape):
         return x, y
     swapped = len(y.shape) > len(x.shape)
     large, small = (y, x) if swapped else (x, y)
@@ -63,13 +63,15 @@ def _aligned(kind: str, x: Value, y: Value, axis: int) -> tuple[Value, Value]:
     return (small, large) if swapped else (large, small)
 
 
-# Integer division rounds toward zero, as in C, and a remainder has the sign of x.
+# Integer division rounds toward zero, as in C, and its remainder has the sign of x.
 def _quotient(x: Value, y: Value) -> Value:
     sign = paddle.multiply(paddle.sign(x), paddle.sign(y))
     return paddle.multiply(sign, paddle.floor_divide(paddle.abs(x), paddle.abs(y)))
 
 
 def _remainder(x: Value, y: Value) -> Value:
+    if "int" not in dtype_name(x.dtype):
+        return paddle.remainder(x, y)
     return paddle.multiply(paddle.sign(x), paddle.remainder(paddle.abs(x), paddle.abs(y)))
 
 

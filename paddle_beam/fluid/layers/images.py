@@ -87,6 +87,11 @@ def pool2d(
         raise ValueError(f"pool2d: pool_size is {pool_size}; expected sizes, or global_pooling")
     elif pool_type == "max":
         result = functional.max_pool2d(input, *window, ceil_mode=ceil_mode, data_format=data_format)
+    elif ceil_mode and not exclusive and not isinstance(pool_padding, str):
+        # Fluid divided by the whole window even where it overhangs the padding. Paddle does not.
+        below, right = (stride - 1 for stride in window[1])
+        padded = functional.pad(input, [0, right, 0, below], data_format=data_format)
+        result = functional.avg_pool2d(padded, *window, exclusive=False, data_format=data_format)
     else:
         result = functional.avg_pool2d(
             input, *window, ceil_mode=ceil_mode, exclusive=exclusive, data_format=data_format

@@ -13,7 +13,6 @@ from paddle_beam.fluid.layers._operands import (
     as_sizes,
     lod_if_rows_stay,
     require_variables,
-    take_rows,
     with_an_axis,
     without_gradient,
 )
@@ -23,7 +22,7 @@ __all__ = ["gather", "gather_nd", "one_hot", "scatter", "slice", "strided_slice"
 
 def without_last_axis(layer: str, ids: Value) -> Value:
     """Older layers take ids with a last axis of size 1, and drop it."""
-    if len(ids.shape) < 2 or ids.shape[-1] not in (1, -1):
+    if list(ids.shape) != [1] and (len(ids.shape) < 2 or ids.shape[-1] not in (1, -1)):
         raise ValueError(
             f"layers.{layer}: input has shape {list(ids.shape)}; expected a last axis of size 1. "
             f"fluid.{layer} takes ids of any shape."
@@ -40,7 +39,7 @@ def _flat_index(layer: str, index: Value) -> Value:
 def gather(input: Value, index: Value, overwrite: bool = True) -> Value:
     """The gradients of repeated rows are summed, whatever `overwrite` says."""
     require_variables("gather", input=input, index=index)
-    return Layer("gather", None).output(take_rows(input, _flat_index("gather", index)))
+    return Layer("gather", None).output(paddle.gather(input, _flat_index("gather", index)))
 
 
 def gather_nd(input: Value, index: Value, name: str | None = None) -> Value:

@@ -7,6 +7,7 @@ from typing import Any
 import paddle
 from paddle.pir import Value
 
+from paddle_beam.fluid import _pir
 from paddle_beam.fluid._dtypes import as_dtype
 from paddle_beam.fluid._layer import Layer
 from paddle_beam.fluid.layers._operands import (
@@ -108,7 +109,7 @@ def _look_up(
     layer = Layer("embedding", None)
     table = layer.parameter(param_attr, list(size), as_dtype(dtype))
     padding = -1 if padding_idx is None else padding_idx + (size[0] if padding_idx < 0 else 0)
-    return layer.output(paddle._C_ops.embedding(ids, table, int(padding), False), lod=input)
+    return layer.output(_pir.ops.embedding(ids, table, int(padding), False), lod=input)
 
 
 def embedding(

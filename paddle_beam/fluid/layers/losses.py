@@ -71,7 +71,7 @@ def softmax_with_cross_entropy(
     axis: int = -1,
 ) -> Value | tuple[Value, Value]:
     require_variables("softmax_with_cross_entropy", logits=logits, label=label)
-    _, loss = paddle._C_ops.cross_entropy_with_softmax(
+    _, loss = _pir.ops.cross_entropy_with_softmax(
         logits, label, bool(soft_label), True, True, ignore_index, axis
     )
     loss = Layer("softmax_with_cross_entropy", None).output(loss, lod=logits)
@@ -87,7 +87,7 @@ def sigmoid_cross_entropy_with_logits(
     normalize: bool = False,
 ) -> Value:
     require_one_dtype("sigmoid_cross_entropy_with_logits", [x, label])
-    loss = paddle._C_ops.sigmoid_cross_entropy_with_logits(x, label, None, normalize, ignore_index)
+    loss = _pir.ops.sigmoid_cross_entropy_with_logits(x, label, None, normalize, ignore_index)
     return Layer("sigmoid_cross_entropy_with_logits", name).output(loss, lod=x)
 
 

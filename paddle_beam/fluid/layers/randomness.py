@@ -6,6 +6,7 @@ from typing import Any
 import paddle
 from paddle.pir import Value
 
+from paddle_beam.fluid import _pir
 from paddle_beam.fluid._dtypes import as_dtype
 from paddle_beam.fluid._layer import Layer
 from paddle_beam.fluid.framework import default_main_program
@@ -47,7 +48,7 @@ def dropout(
         kept = 1.0 - dropout_prob if dropout_implementation == "downgrade_in_infer" else 1.0
         return layer.output(paddle.scale(x, kept), lod=x)
     seed = seed or default_main_program().random_seed or seed
-    result = paddle._C_ops.dropout(
+    result = _pir.ops.dropout(
         x, None, float(dropout_prob), False, dropout_implementation, seed or 0, seed is not None
     )
     return layer.output(result[0] if isinstance(result, list | tuple) else result, lod=x)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import paddle
 from paddle.pir import Value
 
+from paddle_beam.fluid import _pir
 from paddle_beam.fluid._layer import Layer
 from paddle_beam.fluid.layers._operands import (
     as_list,
@@ -74,7 +75,7 @@ def cumsum(
 ) -> Value:
     require_variables("cumsum", x=x)
     axis = -1 if axis is None else axis
-    result = paddle._C_ops.cumsum(x, axis, False, bool(exclusive), bool(reverse))
+    result = _pir.ops.cumsum(x, axis, False, bool(exclusive), bool(reverse))
     return Layer("cumsum", None).output(result, lod=x)
 
 
@@ -114,7 +115,7 @@ def argsort(
 ) -> tuple[Value, Value]:
     require_variables("argsort", input=input)
     layer = Layer("argsort", name)
-    return _ranked(layer, input, *paddle._C_ops.argsort(input, axis, bool(descending), False))
+    return _ranked(layer, input, *_pir.ops.argsort(input, axis, bool(descending), False))
 
 
 def argmax(x: Value, axis: int = 0) -> Value:

@@ -20,7 +20,6 @@ from paddle_beam.fluid.layers._operands import (
     require_one_dtype,
     require_variables,
     size_of,
-    take_rows,
     without_gradient,
 )
 from paddle_beam.native import call_operator
@@ -75,20 +74,20 @@ def sequence_expand(x: Value, y: Value, ref_level: int = -1, name: str | None = 
     """Repeats each sequence of `x` (each row, if it has no LoD) as a level of `y`'s LoD says."""
     require_variables("sequence_expand", x=x, y=y)
     index, lod = plan_rows("sequence_expand", x, y, ref_level, level=lod_of(x).level)
-    rows = take_rows(x, index)
+    rows = paddle.gather(x, index)
     return Layer("sequence_expand", name).output(rows, lod=None if lod_of(x).is_absent else lod)
 
 
 def sequence_expand_as(x: Value, y: Value, name: str | None = None) -> Value:
     require_variables("sequence_expand_as", x=x, y=y)
     index, _ = plan_rows("sequence_expand_as", x, y)
-    return Layer("sequence_expand_as", name).output(take_rows(x, index), lod=y)
+    return Layer("sequence_expand_as", name).output(paddle.gather(x, index), lod=y)
 
 
 def sequence_reverse(x: Value, name: str | None = None) -> Value:
     require_variables("sequence_reverse", x=x)
     index, _ = plan_rows("sequence_reverse", x)
-    return Layer("sequence_reverse", name).output(take_rows(x, index), lod=x)
+    return Layer("sequence_reverse", name).output(paddle.gather(x, index), lod=x)
 
 
 def sequence_concat(input: Sequence[Value], name: str | None = None) -> Value:
@@ -97,7 +96,7 @@ def sequence_concat(input: Sequence[Value], name: str | None = None) -> Value:
     layer = Layer("sequence_concat", name)
     for part in rest:
         index, lod = plan_rows("sequence_concat", joined, part, level=1)
-        joined = layer.output(take_rows(paddle.concat([joined, part]), index), lod=lod)
+        joined = layer.output(paddle.gather(paddle.concat([joined, part]), index), lod=lod)
     return joined if rest else layer.output(joined, lod=joined)
 
 
@@ -152,7 +151,7 @@ def sequence_pad(
 
     row_shape = [1, *(size_of(x, axis) for axis in range(1, len(x.shape)))]
     padding = paddle.add(paddle.zeros(as_sizes(row_shape), x.dtype), without_gradient(pad_value))
-    rows = take_rows(paddle.concat([x, padding]), index)
+    rows = paddle.gather(paddle.concat([x, padding]), index)
     if steps < 0:
         steps = _longest(lengths)
     padded = paddle.reshape(rows, as_sizes([size_of(lengths, 0), steps, *row_shape[1:]]))
@@ -164,7 +163,7 @@ def sequence_unpad(x: Value, length: Value, name: str | None = None) -> Value:
     require_variables("sequence_unpad", x=x, length=length)
     index, lod = plan_rows("sequence_unpad", x, length, level=1)
     steps = paddle.unsqueeze(x, [2]) if len(x.shape) == 2 else x
-    result = take_rows(paddle.flatten(steps, 0, 1), index)
+    result = paddle.gather(paddle.flatten(steps, 0, 1), index)
     return Layer("sequence_unpad", name).output(result, lod=lod)
 
 

@@ -155,12 +155,12 @@ def concat(input: Sequence[Value], axis: int = 0, name: str | None = None) -> Va
     parts = as_list(input)
     require_one_dtype("concat", parts)
     [axis] = _constant_axes("concat", axis)
-    result = paddle._C_ops.concat(parts, axis)
-    lod = lod_of(parts[0])
-    if axis % len(result.shape) == 0 and not lod.is_absent:
-        for part in parts[1:]:
-            lod = plan_rows("concat", result, part, x_lod=lod, level=lod.level)[1]
-    return Layer("concat", name).output(result, lod=lod)
+    first, *rest = parts
+    lod = lod_of(first)
+    if axis in (0, -len(first.shape)) and not lod.is_absent:
+        for part in rest:
+            lod = plan_rows("concat", first, part, x_lod=lod, level=lod.level)[1]
+    return Layer("concat", name).output(_pir.ops.concat(parts, axis), lod=lod)
 
 
 def stack(x: Sequence[Value], axis: int = 0) -> Value:
@@ -213,5 +213,5 @@ def pad(
     x: Value, paddings: Sequence[int], pad_value: float = 0.0, name: str | None = None
 ) -> Value:
     require_variables("pad", x=x)
-    result = paddle._C_ops.pad(x, list(paddings), float(pad_value))
+    result = _pir.ops.pad(x, list(paddings), float(pad_value))
     return Layer("pad", name).output(result, lod=None if any(paddings[:2]) else x)
