@@ -1,46 +1,38 @@
 """What Paddle 3 offers for each name of fluid 1.8 that this package lacks.
 
 Names are spelled from `fluid`, as in "layers.nce". An entry also covers the names inside it.
+The layers of `paddle.static.nn` are never suggested: most fail in Paddle 3's programs.
 """
 
 _F = "paddle.nn.functional"
 _PADDED = "on a padded batch (layers.sequence_pad, and then layers.sequence_unpad)"
 _LOADER = "fluid.io.DataLoader.from_generator, or paddle.io.DataLoader"
+_ONE_DEVICE = "fluid.Executor on the Program itself, or paddle.DataParallel for several devices"
 _FLEET = "paddle.distributed.fleet"
 
 # For each fluid module, the Paddle modules in which some of its names are unchanged.
 _MOVED = {
     "": {
-        "paddle": "get_flags is_compiled_with_cuda set_flags",
+        "paddle": "get_flags set_flags",
         "paddle.distributed": "InMemoryDataset QueueDataset",
-        "paddle.static": """BuildStrategy CompiledProgram WeightNormParamAttr append_backward
-            cpu_places cuda_places device_guard gradients name_scope""",
+        "paddle.static": "device_guard",
         "paddle.utils": "require_version",
     },
     "layers": {
-        "paddle": """abs acos addmm allclose arange argmin asin atan bmm clip cos crop cross diag
-            diag_embed dist dot erf expand_as eye flatten flip full full_like greater_than
-            index_sample index_select isfinite kron less_equal linspace load log1p logical_xor
-            logsumexp meshgrid multiplex nonzero not_equal ones ones_like randint randn randperm
-            rank reciprocal roll round rsqrt scatter_nd scatter_nd_add shard_index sign sin split
-            sqrt square stanh strided_slice t trace tril triu unique unstack zeros_like""",
+        "paddle": """addmm allclose arange bmm crop cross diag diag_embed dist dot eye flip full
+            full_like index_sample index_select isfinite kron linspace load log1p logsumexp
+            meshgrid multiplex nonzero randint randn randperm rank roll scatter_nd scatter_nd_add
+            shard_index stanh t trace tril triu unique""",
         "paddle.distribution": "Categorical Normal Uniform",
         "paddle.nn": "BeamSearchDecoder GRUCell LSTMCell dynamic_decode",
-        _F: """affine_grid dice_loss elu gather_tree gelu interpolate leaky_relu log_loss
-            log_softmax maxout mish mse_loss npair_loss pad pixel_shuffle relu relu6 selu
-            sequence_mask sigmoid_focal_loss softplus softshrink softsign square_error_cost swish
-            temporal_shift thresholded_relu unfold""",
-        "paddle.static": "auc create_global_var",
-        "paddle.static.nn": """bilinear_tensor_product cond conv2d_transpose conv3d
-            conv3d_transpose group_norm instance_norm nce prelu row_conv spectral_norm
-            switch_case""",
-        "paddle.tensor": "array_length",
+        _F: """affine_grid dice_loss gather_tree interpolate log_loss maxout mish npair_loss
+            pixel_shuffle selu sigmoid_focal_loss softshrink temporal_shift thresholded_relu
+            unfold""",
+        "paddle.static": "auc",
         "paddle.vision.ops": """box_coder distribute_fpn_proposals generate_proposals matrix_nms
             prior_box psroi_pool roi_align roi_pool yolo_box""",
     },
     "metrics": {"paddle.metric": "Accuracy Auc Precision Recall"},
-    "optimizer": {"paddle.static": "ExponentialMovingAverage"},
-    "param_attr": {"paddle.static": "WeightNormParamAttr"},
 }
 
 # For each fluid module, the names that changed, and what to use for them.
@@ -49,20 +41,22 @@ _CHANGED = {
         "DataFeedDesc DatasetFactory dataset data_generator": "paddle.distributed.InMemoryDataset",
         "DistributeTranspiler DistributeTranspilerConfig HashName RoundRobin transpiler": _FLEET,
         "DistMultiTrainer MultiTrainer PipelineTrainer TrainerDesc incubate": _FLEET,
-        "ExecutionStrategy ParallelExecutor": "fluid.Executor, or paddle.DataParallel",
-        "CUDAPinnedPlace cuda_pinned_places": "paddle.CUDAPinnedPlace",
+        "BuildStrategy CompiledProgram ExecutionStrategy ParallelExecutor": _ONE_DEVICE,
+        "compiler parallel_executor": _ONE_DEVICE,
+        "Tensor": "fluid.LoDTensor",
+        "WeightNormParamAttr param_attr.WeightNormParamAttr": "paddle.nn.utils.weight_norm",
+        "append_backward": "fluid.backward.append_backward",
+        "cuda_pinned_places": "paddle.CUDAPinnedPlace",
         "LoDTensorArray": "layers.create_array",
         "ComplexVariable VarBase": "paddle.Tensor",
         "average": "numpy.average",
         "contrib": "paddle.amp, paddle.quantization or paddle.incubate",
         "contrib.decoder": "layers.While with layers.beam_search, or paddle_beam.generate",
-        "create_random_int_lodtensor": "fluid.create_lod_tensor on numpy.random.randint",
         "disable_dygraph disable_imperative": "paddle.enable_static",
         "dygraph enable_dygraph enable_imperative": "paddle.disable_static, with paddle.nn",
         "dygraph.to_variable": "paddle.to_tensor",
         "evaluator metrics": f"paddle.metric, or {_F}.loss.edit_distance",
         "evaluator.EditDistance metrics.EditDistance": "paddle.nn.functional.loss.edit_distance",
-        "in_dygraph_mode": "paddle.in_dynamic_mode",
         "install_check": "paddle.utils.run_check",
         "layer_helper": "layers.create_parameter, with Paddle's operators",
         "learning_rate_decay": "layers.learning_rate_scheduler",
@@ -81,6 +75,7 @@ _CHANGED = {
     "optimizer": {
         "DGCMomentumOptimizer PipelineOptimizer RecomputeOptimizer": _FLEET,
         "Dpsgd DpsgdOptimizer": "fluid.optimizer.SGD, with noise added before apply_gradients",
+        "ExponentialMovingAverage": "fluid.layers.assign on a layers.create_global_var",
         "Ftrl FtrlOptimizer": "fluid.optimizer.Adagrad with fluid.regularizer.L1Decay",
         "LambOptimizer": "paddle.optimizer.Lamb",
         "LarsMomentum LarsMomentumOptimizer": "paddle.incubate.optimizer.LarsMomentumOptimizer",
@@ -90,19 +85,23 @@ _CHANGED = {
     "layers": {
         "BasicDecoder DecodeHelper Decoder GreedyEmbeddingHelper": "paddle_beam.generate",
         "SampleEmbeddingHelper": "paddle.multinomial in a layers.While",
-        "IfElse": "paddle.where, or paddle.static.nn.cond",
+        "IfElse": "paddle.where, or layers.cond",
         "MultivariateNormalDiag": "paddle.distribution.MultivariateNormal",
         "RNNCell": "paddle.nn.RNNCellBase",
-        "TrainingHelper rnn": "paddle.nn.RNN",
+        "TrainingHelper": "paddle.nn.RNN",
+        "rnn": "paddle.nn.RNN. The module's other layers are in fluid.layers itself",
         "adaptive_pool2d": f"{_F}.adaptive_avg_pool2d or {_F}.adaptive_max_pool2d",
         "adaptive_pool3d": f"{_F}.adaptive_avg_pool3d or {_F}.adaptive_max_pool3d",
         "add_position_encoding": "layers.embedding on a table of sines and cosines",
         "addcmul affine_channel": "paddle.multiply and paddle.add",
-        "bpr_loss logsigmoid rank_loss": f"{_F}.log_sigmoid",
+        "bilinear_tensor_product": "paddle.nn.Bilinear",
+        "bpr_loss rank_loss": f"{_F}.log_sigmoid",
         "brelu clamp": "paddle.clip",
         "center_loss": f"{_F}.mse_loss against an embedding of the labels",
         "chunk_eval": "paddlenlp.metrics.ChunkEvaluator",
-        "clip_by_norm": "paddle.renorm, or fluid.clip.GradientClipByNorm for gradients",
+        "conv2d_transpose": "paddle.nn.Conv2DTranspose",
+        "conv3d": "paddle.nn.Conv3D",
+        "conv3d_transpose": "paddle.nn.Conv3DTranspose",
         "cos_sim": f"{_F}.cosine_similarity",
         "create_py_reader_by_data double_buffer py_reader read_file": _LOADER,
         "crf_decoding": "paddle.text.viterbi_decode",
@@ -114,19 +113,12 @@ _CHANGED = {
         "dynamic_lstmp": "paddle.nn.LSTM with proj_size",
         "edit_distance": f"{_F}.loss.edit_distance",
         "elementwise_equal": "paddle.equal",
-        "elementwise_floordiv": "paddle.floor_divide",
-        "elementwise_max": "paddle.maximum",
-        "elementwise_min": "paddle.minimum",
-        "elementwise_mod": "paddle.mod",
-        "elementwise_pow": "paddle.pow",
-        "elementwise_sub": "paddle.subtract",
         "filter_by_instag": "paddle.isin and paddle.gather",
-        "fsp_matrix mul": "paddle.matmul",
-        "gaussian_random gaussian_random_batch_size_like": "paddle.normal",
+        "fsp_matrix": "paddle.matmul",
         "get_tensor_from_selected_rows merge_selected_rows": "nothing: gradients here are dense",
         "grid_sampler roi_perspective_transform": f"{_F}.grid_sample",
+        "group_norm": "paddle.nn.GroupNorm",
         "hard_shrink": f"{_F}.hardshrink",
-        "hard_sigmoid": f"{_F}.hardsigmoid",
         "hard_swish": f"{_F}.hardswish",
         "has_inf": "paddle.isinf and paddle.any",
         "has_nan": "paddle.isnan and paddle.any",
@@ -134,43 +126,34 @@ _CHANGED = {
         "huber_loss smooth_l1": f"{_F}.smooth_l1_loss",
         "image_resize image_resize_short": f"{_F}.interpolate",
         "resize_bilinear resize_nearest resize_trilinear": f"{_F}.interpolate",
+        "instance_norm": "paddle.nn.InstanceNorm2D",
         "kldiv_loss": f"{_F}.kl_div",
-        "l2_normalize": f"{_F}.normalize",
         "linear_chain_crf": "paddlenlp.layers.LinearChainCrf",
         "locality_aware_nms multiclass_nms": "paddle.vision.ops.nms",
         "lrn": f"{_F}.local_response_norm",
         "lstm": "paddle.nn.LSTM",
-        "lstm_unit": "paddle.nn.LSTMCell",
         "margin_rank_loss": f"{_F}.margin_ranking_loss",
         "mean_iou": "paddle.bincount on the pairs of prediction and label",
+        "nce": "paddle.nn.HSigmoidLoss, or layers.softmax_with_cross_entropy",
         "pad2d pad_constant_like": f"{_F}.pad",
         "pool3d": f"{_F}.avg_pool3d or {_F}.max_pool3d",
+        "prelu": "paddle.nn.PReLU",
         "random_crop": "paddle.vision.transforms.RandomCrop",
-        "reduce_any": "paddle.any",
-        "reduce_max": "paddle.max",
-        "reduce_mean": "paddle.mean",
-        "reduce_min": "paddle.min",
-        "reduce_prod": "paddle.prod",
         "reorder_lod_tensor_by_rank": "DynamicRNN.static_input, which reorders",
         "sampled_softmax_with_cross_entropy": "layers.softmax_with_cross_entropy",
-        "sampling_id": "paddle.multinomial",
-        "sequence_concat": f"paddle.concat {_PADDED}",
-        "sequence_conv": f"paddle.nn.Conv1D {_PADDED}",
+        "row_conv sequence_conv": f"paddle.nn.Conv1D {_PADDED}",
         "sequence_enumerate": f"paddle.unfold {_PADDED}",
-        "sequence_reverse sequence_slice": f"paddle.take_along_axis {_PADDED}",
+        "sequence_slice": f"paddle.take_along_axis {_PADDED}",
         "sequence_scatter": f"paddle.put_along_axis {_PADDED}",
         "shuffle_channel": f"{_F}.channel_shuffle",
         "size": "paddle.numel",
         "soft_relu": f"{_F}.softplus",
         "space_to_depth": f"{_F}.pixel_unshuffle",
-        "sum sums": "paddle.add_n",
-        "tanh_shrink": f"{_F}.tanhshrink",
+        "spectral_norm": "paddle.nn.SpectralNorm",
         "teacher_student_sigmoid_loss": f"{_F}.binary_cross_entropy_with_logits",
         "tensor_array_to_tensor": "paddle.concat or paddle.stack, on the array",
-        "uniform_random": "paddle.uniform",
         "unique_with_counts": "paddle.unique with return_counts",
         "warpctc": f"{_F}.ctc_loss",
-        "where": "paddle.nonzero",
         "yolov3_loss": "paddle.vision.ops.yolo_loss",
         "continuous_value_model hash similarity_focus": "layers.py_func: Paddle has dropped it",
         """anchor_generator bipartite_match box_clip box_decoder_and_assign collect_fpn_proposals

@@ -31,6 +31,15 @@ def test_a_missing_name_gives_its_replacement(statement, error, replacement):
         exec(statement, {"fluid": fluid})
 
 
+def test_the_inner_modules_of_layers_still_answer():
+    exec("from paddle_beam.fluid.layers.tensor import *", names := {})
+    assert names["range"] is fluid.layers.range and "abs" not in names
+    assert fluid.layers.nn.fc is fluid.layers.fc
+    assert fluid.layers.control_flow.less_than is fluid.layers.less_than
+    with pytest.raises(AttributeError, match="local_response_norm"):
+        fluid.layers.nn.lrn  # noqa: B018
+
+
 def test_probing_for_a_name_still_works():
     assert not hasattr(fluid.layers, "warpctc")
     assert getattr(fluid, "dygraph", None) is None
@@ -64,5 +73,5 @@ def test_each_public_module_gives_replacements():
     for found in pkgutil.iter_modules(fluid.__path__):
         if not found.name.startswith("_"):
             module = importlib.import_module(f"{fluid.__name__}.{found.name}")
-            with pytest.raises(AttributeError, match="use paddle.static.WeightNormParamAttr"):
+            with pytest.raises(AttributeError, match="use paddle.nn.utils.weight_norm"):
                 module.WeightNormParamAttr  # noqa: B018
