@@ -32,6 +32,7 @@ setup(
         "safetensors",
         "sentencepiece",
         "setuptools",  # Paddle imports it without declaring it.
+        "six",  # Paddle 1.x brought it, so old scripts import it without declaring it.
         "tqdm",
     ],
     extras_require={

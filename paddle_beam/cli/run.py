@@ -5,6 +5,8 @@ import runpy
 import sys
 from pathlib import Path
 
+from paddle_beam.cli._old_imports import supply_old_imports
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -16,9 +18,6 @@ def run(args: argparse.Namespace) -> int:
     script = Path(args.script[0])
     if not script.is_file():
         raise FileNotFoundError(f"there is no script {str(script)!r}")
-
-    from paddle_beam.fluid._old_imports import supply_old_imports
-
     supply_old_imports()
     sys.argv = args.script
     sys.path.insert(0, str(script.resolve().parent))

@@ -11,7 +11,6 @@ from types import ModuleType
 from typing import Any
 
 from paddle_beam.fluid._missing import PACKAGE
-from paddle_beam.fluid._old_imports import OLD_PACKAGE
 from paddle_beam.fluid._replacements import REPLACEMENTS
 
 _ABSENT = object()
@@ -38,7 +37,7 @@ def find_missing_names(source: bytes) -> list[tuple[int, str]]:
 
 
 def _fluid_name(path: str) -> str | None:
-    for package in (OLD_PACKAGE, PACKAGE):
+    for package in ("paddle.fluid", PACKAGE):
         if f"{path}.".startswith(f"{package}."):
             return path[len(package) + 1 :]
     return None

@@ -9,10 +9,19 @@ from paddle_beam.cli import main
 
 ROOT = Path(__file__).parents[2]
 DRIVER = """
-import json, sys
+import json, multiprocessing, os, sys
+assert "numpy" not in sys.modules
+os.environ["FLAGS_eager_delete_tensor_gb"] = "3.0"
 import numpy as np
+import six
 import paddle
+assert not paddle.in_dynamic_mode() and paddle.fluid.layers.tensor.assign
 import paddle.fluid as fluid
+import paddle.fluid.unique_name as unique_name
+import paddle.fluid.layers.nn as nn
+from paddle import fluid as again
+from paddle.fluid.layers.control_flow import Switch, less_than
+from paddle.fluid.layers.utils import map_structure
 import paddle.fluid.layers.learning_rate_scheduler
 from paddle.compat import to_text
 from paddle.fluid.layers import *
@@ -20,7 +29,14 @@ from paddle.fluid.param_attr import ParamAttr
 import paddle_beam.fluid
 from neighbour import samples
 
-assert fluid is paddle.fluid is paddle_beam.fluid and ParamAttr is fluid.ParamAttr
+assert fluid is again is paddle_beam.fluid and ParamAttr is fluid.ParamAttr and nn.fc is fc
+assert list(paddle.get_flags("FLAGS_eager_delete_tensor_gb").values()) == [3.0]
+
+def double(n):
+    return 2 * n
+
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.map(double, six.moves.xrange(2)) == [0, 2]
 assert to_text([b"a"]) == ["a"] and paddle.compat.round(2.5) == 3 and np.int is int
 x = data("x", [1])
 total, place = reduce_sum(x), fluid.CPUPlace()
@@ -44,6 +60,14 @@ def test_an_old_driver_runs_unedited(tmp_path):
     result = run(tmp_path / "old one.py", *arguments)
     assert result.returncode == 7, result.stderr
     assert json.loads(result.stdout) == ["__main__", arguments, [6.0]]
+
+
+def test_our_own_modules_may_be_imported_first(tmp_path):
+    (tmp_path / "old.py").write_text(
+        "import paddle_beam.ops, paddle\nprint(paddle.fluid.layers.zeros([2], 'int64').shape)"
+    )
+    result = run(tmp_path / "old.py")
+    assert (result.returncode, result.stdout) == (0, "(2,)\n"), result.stderr
 
 
 @pytest.mark.parametrize(
