@@ -100,6 +100,8 @@ def _stored(kind: type, name: str, shape: Sequence[int], dtype: Any, initializer
         with paddle.static.program_guard(startup):
             first = initializer(ParameterMeta(shape, dtype), startup.global_block())
             _pir.store_first_value(first, name, kind is Parameter)
+            # Drivers hand the startup program to load_vars, so it must list what it initialises.
+            kind(first, name, Lod())._storage = first
         declared[name] = (shape, dtype)
     if existing is not None:
         return existing

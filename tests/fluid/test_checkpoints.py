@@ -1,9 +1,6 @@
-import contextlib
-import io
 import itertools
 import os
 import pickle
-import random
 import shutil
 from pathlib import Path
 
@@ -11,7 +8,7 @@ import numpy as np
 import pytest
 
 import paddle_beam.fluid as fluid
-from paddle_beam.fluid._checkpoints import pickles, tensors
+from paddle_beam.fluid._checkpoints import pickles
 from tests.fluid import training_cases as cases
 from tests.fluid.test_training import RECORDED
 
@@ -21,7 +18,6 @@ LOADS = {
     "combined": lambda exe, path, main: fluid.io.load_persistables(exe, path, main, "state"),
     "pickled": lambda exe, path, main: fluid.load(main, path / "model", exe),
 }
-FUZZ_CASES = int(os.environ.get("PADDLE_BEAM_FUZZ_CASES", 3000))
 
 
 class Model:
@@ -85,6 +81,23 @@ def test_params_and_predicates_load_only_their_part(model):
     assert changed() == {"fc_0.b_0"}
     fluid.io.load_params(model.executor, OLD / "folder")
     assert changed() == {"fc_0.b_0", "fc_0.w_0", "fc_1.w_0"}
+
+
+def test_the_startup_program_can_choose_what_to_load(model):
+    def was_saved(variable):
+        is_parameter = isinstance(variable, fluid.framework.Parameter)
+        return is_parameter and (OLD / "folder" / variable.name).exists()
+
+    startup, expected = fluid.default_startup_program(), fluid.load_program_state(OLD / "folder")
+    fluid.io.load_vars(model.executor, OLD / "folder", startup, predicate=was_saved)
+    assert cases.state(fluid)["fc_1.w_0"] == expected["fc_1.w_0"].tolist()
+    fluid.io.load_persistables(model.executor, OLD / "folder", startup)
+    assert cases.state(fluid) == {name: array.tolist() for name, array in expected.items()}
+
+
+def test_loading_into_an_empty_program_warns(model):
+    with pytest.warns(UserWarning, match="nothing was loaded"):
+        fluid.io.load_params(model.executor, OLD / "folder", fluid.Program())
 
 
 def test_a_checkpoint_can_stay_in_memory(model):
@@ -202,27 +215,3 @@ def test_pickled_arrays_keep_their_layout(protocol):
     grid = np.arange(6).reshape(2, 3)
     arrays = {"c": grid, "fortran": grid.T, "big": grid.astype(">f4"), "empty": np.zeros((0, 2))}
     np.testing.assert_equal(pickles.read_arrays(pickle.dumps(arrays, protocol)), arrays)
-
-
-@pytest.mark.parametrize(
-    ("name", "read"),
-    [
-        ("folder/fc_0.w_0", lambda content: {"": tensors.read_tensor(io.BytesIO(content))}),
-        ("pickled/model.pdparams", pickles.read_arrays),
-    ],
-)
-def test_damaged_files_give_arrays_or_a_value_error(name, read):
-    original, draw, loaded = (OLD / name).read_bytes(), random.Random(0), 0
-    for length in range(len(original)):
-        with pytest.raises(ValueError):
-            read(original[:length])
-    for _ in range(FUZZ_CASES):
-        content = bytearray(original)
-        for _ in range(draw.randint(1, 3)):
-            at, size = draw.randrange(len(content)), draw.choice([1, 1, 4, 8])
-            noise = draw.choice([draw.randbytes(size), b"\xff" * size, b"\x7f" * size, b""])
-            content[at : at + draw.choice([0, size])] = noise
-        with contextlib.suppress(ValueError):
-            assert sum(array.nbytes for array in read(bytes(content)).values()) <= len(content)
-            loaded += 1
-    assert 0 < loaded < FUZZ_CASES

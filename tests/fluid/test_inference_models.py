@@ -1,14 +1,13 @@
 """`lstm_decoder.py` as fluid 1.8.5 saved it, and as we save it."""
 
 import json
-import shutil
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from paddle import inference
-from paddle.base.proto.framework_pb2 import ProgramDesc
 
 import paddle_beam.fluid as fluid
 from paddle_beam.fluid import layers
@@ -49,38 +48,29 @@ def test_old_weights_load_into_the_rebuilt_program(decoder, folder, filename):
     assert_decodes(None, decoder.feed, outputs)
 
 
+def assert_the_predictor_decodes(config, feed):
+    config.disable_glog_info()
+    predictor = inference.create_predictor(config)
+    for name, tensor in feed.items():
+        predictor.get_input_handle(name).copy_from_cpu(np.array(tensor))
+        predictor.get_input_handle(name).set_lod(tensor.lod())
+    predictor.run()
+    ids = predictor.get_output_handle(predictor.get_output_names()[0])
+    assert (ids.copy_to_cpu().tolist(), ids.lod()) == (EXPECTED["ids"], EXPECTED["lod"])
+
+
 @pytest.mark.parametrize(("folder", "filename"), OLD_MODELS)
-def test_an_old_model_runs(decoder, folder, filename):
-    program, names, outputs = load(SAVED / folder, params_filename=filename)
-    assert names == list(decoder.feed)
-    assert_decodes(program, decoder.feed, outputs)
-    assert_decodes(program, decoder.feed, [output.name for output in outputs])
-    with pytest.raises(ValueError, match="'first_ids' needs 2 levels"):
-        assert_decodes(program, decoder.feed | {"first_ids": np.zeros((5, 1), int)}, outputs)
-    with pytest.raises(ValueError, match="gives only"):
-        assert_decodes(program, decoder.feed, ["fc_0.tmp_0"])
+def test_an_old_model_is_refused_with_two_routes_that_work(decoder, folder, filename):
+    with pytest.raises(NotImplementedError, match="paddle.inference") as caught:
+        load(SAVED / folder, params_filename=filename)
+    outputs = decoder.build()
+    [advice] = re.findall(r"fluid\.io\.load_params\(.*\)", str(caught.value))
+    exec(advice, {"fluid": fluid, "executor": fluid.Executor(PLACE)})
+    assert_decodes(None, decoder.feed, outputs)
 
-
-def add_a_save_operator(content):
-    program = ProgramDesc.FromString(content)
-    program.blocks[1].ops.add(type="save")
-    return program.SerializeToString()
-
-
-@pytest.mark.parametrize(
-    ("name", "damage", "words"),
-    [
-        ("__model__", lambda content: content[:5000], "cut off"),
-        ("__model__", lambda content: b"", "cut off"),
-        ("__model__", add_a_save_operator, "save operator"),
-        ("lstm_w", lambda content: content[:-4], "'lstm_w'.*cut off"),
-    ],
-)
-def test_a_damaged_old_model_is_refused(tmp_path, name, damage, words):
-    folder = shutil.copytree(SAVED / "inference", tmp_path / "model")
-    (folder / name).write_bytes(damage((folder / name).read_bytes()))
-    with pytest.raises(ValueError, match=words):
-        load(folder)
+    names = ["__model__", filename] if filename else [""]
+    config = inference.Config(*(str(SAVED / folder / name) for name in names))
+    assert_the_predictor_decodes(config, decoder.feed)
 
 
 @pytest.mark.parametrize("names", [{}, {"model_filename": "model", "params_filename": "params"}])
@@ -96,15 +86,7 @@ def test_a_decoding_loop_round_trips(decoder, tmp_path, names):
         assert [tensor.lod() for tensor in feed.values()] == [[[0, 1]] * 2, [[0, 2]], [[0, 1]] * 2]
 
     paths = [tmp_path / "model.json", tmp_path / "params"] if names else [tmp_path]
-    config = inference.Config(*map(str, paths))
-    config.disable_glog_info()
-    predictor = inference.create_predictor(config)
-    for name, tensor in decoder.feed.items():
-        predictor.get_input_handle(name).copy_from_cpu(np.array(tensor))
-        predictor.get_input_handle(name).set_lod(tensor.lod())
-    predictor.run()
-    ids = predictor.get_output_handle(saved_names[0])
-    assert (ids.copy_to_cpu().tolist(), ids.lod()) == (EXPECTED["ids"], EXPECTED["lod"])
+    assert_the_predictor_decodes(inference.Config(*map(str, paths)), decoder.feed)
 
 
 def test_a_training_program_is_saved_without_training_or_dropout(tmp_path):
@@ -125,10 +107,23 @@ def test_a_training_program_is_saved_without_training_or_dropout(tmp_path):
     assert found.tolist() == [[11.5]] * 50
 
 
+@pytest.mark.parametrize("filename", [None, "params"])
+def test_the_predictor_loads_stored_variables_that_are_not_parameters(tmp_path, filename):
+    offset = layers.create_global_var([1], 10.0, "float32", persistable=True)
+    result = layers.data("x", [1]) + offset
+    fluid.io.save_inference_model(tmp_path, "x", result, start(fluid), params_filename=filename)
+    names = ["__model__.json", filename] if filename else [""]
+    predictor = inference.create_predictor(inference.Config(*(str(tmp_path / n) for n in names)))
+    predictor.get_input_handle("x").copy_from_cpu(np.ones((1, 1), "float32"))
+    predictor.run()
+    assert predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu() == 11
+
+
 def test_a_program_without_parameters_round_trips(tmp_path):
-    fluid.io.save_inference_model(tmp_path, ["x"], [layers.data("x", [1]) * 2], start(fluid))
+    targets = [layers.data("x", [1]) * 2, layers.fill_constant([1], "float32", -np.inf)]
+    fluid.io.save_inference_model(tmp_path, ["x"], targets, start(fluid))
     program, _, outputs = load(tmp_path)
-    assert fluid.Executor(PLACE).run(program, {"x": [[4.0]]}, outputs) == [8]
+    assert fluid.Executor(PLACE).run(program, {"x": [[4.0]]}, outputs) == [8, -np.inf]
 
 
 @pytest.mark.parametrize("content", [b'{"base_code": {"magic"', b"{}", b"[1]"])

@@ -1,19 +1,20 @@
 """Inference models: a pruned program in Paddle 3's JSON format, beside fluid's tensor files."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import paddle
-from paddle.base.core import deserialize_pir_program, serialize_pir_program
 
 from paddle_beam.fluid import _pir
 from paddle_beam.fluid._checkpoints import folder
-from paddle_beam.fluid._checkpoints.old_models import load_old_model
 from paddle_beam.fluid._checkpoints.variables import (
     PathLike,
     get_values,
+    is_parameter,
     is_persistable,
     read_values,
     set_values,
@@ -26,8 +27,10 @@ from paddle_beam.fluid.framework import Program, default_main_program, program_g
 from paddle_beam.lod import pack_lod
 from paddle_beam.native import load_operators
 
-# Our key in the JSON, which Paddle ignores: what fluid declared of each input and output.
-_DECLARED = "fluid"
+# Our keys in the JSON, which Paddle ignores. The first has what fluid declared of each input and
+# output. The second keeps a damaged program from Paddle's reader, which may crash on one.
+_DECLARED, _CHECKSUM = "fluid", "sha256"
+_FILLER = "@NO_PARAMETERS@"
 
 
 def save_inference_model(
@@ -57,16 +60,13 @@ def save_inference_model(
     program = default_main_program() if main_program is None else main_program
     exported, feeds, outputs = for_export(program, names, targets)
     block = exported.global_block()
-    if any(op.name().endswith("paddle_beam_call_python") for op in _pir.walk(block)):
-        raise ValueError("a program that calls py_func cannot be saved: use save_params")
-
     for op in map(_pir.producer, reversed(feeds)):
         if op is not block.front():  # The order of the inputs is the order of their operators.
             op.move_before(block.front())
     output_names = [f"save_infer_model/scale_{index}.tmp_0" for index in range(len(outputs))]
     with program_guard(exported), _pir.building(block):
         for index, output in enumerate(outputs):
-            paddle._C_ops.fetch(output, output_names[index], index).persistable = True
+            _pir.ops.fetch(output, output_names[index], index).persistable = True
     ends = [*map(program.global_block().var, names), *targets]
     declared = {
         name: {"lod_level": end.lod_level, "checks_feed": end._checks_feed}
@@ -74,11 +74,22 @@ def save_inference_model(
         if isinstance(end, Variable)
     }
 
-    arrays = {} if program_only else get_values(_stored(exported))
+    stored = _stored(exported)
+    arrays = {} if program_only else get_values(stored)
+    # paddle.inference loads only parameters, and divides by their number.
+    for variable in stored:
+        if not is_parameter(variable):
+            parameter = _add_parameter(exported, variable.name, variable.shape, variable.dtype)
+            variable.replace_all_uses_with(parameter)
+            _pir.producer(variable).erase()
+    if not stored:
+        _add_parameter(exported, _FILLER, [1], paddle.float32)
+        arrays[_FILLER] = np.zeros(1, "float32")
     with folder.saving(dirname) as draft:
         path = draft.file(_json_name(model_filename))
-        serialize_pir_program(exported, str(path), True, False, True)
-        path.write_text(json.dumps(_read_json(path) | {_DECLARED: declared}), encoding="utf-8")
+        _pir.write_program(exported, str(path), True, False, True)
+        content = json.loads(path.read_bytes()) | {_DECLARED: declared}
+        path.write_text(json.dumps(content | {_CHECKSUM: _checksum(content)}), encoding="utf-8")
         if not program_only:
             write_values(draft, arrays, params_filename and Path(params_filename).name)
     return output_names
@@ -91,7 +102,7 @@ def load_inference_model(
     params_filename: str | None = None,
     pserver_endpoints: None = None,
 ) -> list[Any]:
-    """Return the saved program, the names of its feeds, and its outputs. 1.x models load too."""
+    """Return the saved program, the names of its feeds, and its outputs."""
     if pserver_endpoints or dirname is None:
         raise NotImplementedError("a model loads from a folder only: give dirname and no pserver")
     filename = params_filename and Path(params_filename).name
@@ -99,27 +110,56 @@ def load_inference_model(
         path = saved.file(_json_name(model_filename))
         old = saved.file(Path(model_filename or "__model__").name)
         if not path.is_file() and old.is_file():
-            return load_old_model(saved, old, filename, executor)
-        declared = _read_json(path).get(_DECLARED, {})
+            raise NotImplementedError(_old_model_advice(old, filename))
+        declared = _read_checked(path)[_DECLARED]
         load_operators()
         program = Program()
         try:
-            deserialize_pir_program(str(path), program)
+            _pir.read_program(str(path), program)
         except (RuntimeError, ValueError, IndexError) as error:
             raise ValueError(f"Paddle cannot read the program in {path}: {error}") from error
         set_values(read_values(saved, _stored(program), filename), executor)
     return [program, list(inputs_of(program)), _restore_variables(program, declared)]
 
 
+def _add_parameter(program: Program, name: str, shape: Sequence[int], dtype: Any) -> Any:
+    with program_guard(startup := Program()):
+        _pir.store_first_value(paddle.zeros(list(shape), dtype), name, True)
+    with program_guard(program, startup), _pir.building(program.global_block().front()):
+        return _pir.create_stored(name, list(shape), dtype, True)
+
+
 def _json_name(model_filename: str | None) -> str:
     return Path(model_filename or "__model__").name.removesuffix(".json") + ".json"
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def _old_model_advice(path: Path, params_filename: str | None) -> str:
+    """Paddle 3 runs only some of the old operators, and a few of those with other results."""
+    filename = f", filename={params_filename!r}" if params_filename else ""
+    return (
+        f"{path} is in Paddle 1.x's format, which cannot become a Paddle 3 program. Its weights "
+        "load: build the network with its Python code, then call "
+        f"fluid.io.load_params(executor, {str(path.parent)!r}{filename}). Without that code, try "
+        "paddle.inference.create_predictor, which still runs many old models; check its results."
+    )
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
+def _read_checked(path: Path) -> dict[str, Any]:
     try:
-        return {**json.loads(path.read_bytes())}
-    except (ValueError, TypeError, RecursionError) as error:
-        raise ValueError(f"the program in {path} is cut off or damaged: {error}") from None
+        content = {**json.loads(path.read_bytes())}
+        is_whole = content.pop(_CHECKSUM, None) == _checksum(content)
+    except (ValueError, TypeError, RecursionError):
+        is_whole = False
+    if not is_whole:
+        raise ValueError(
+            f"the program in {path} is cut off or damaged, or fluid.io.save_inference_model did "
+            "not write it. For Paddle's own exports, use paddle.static.load_inference_model"
+        )
+    return content
 
 
 def _stored(program: Program) -> list[Variable]:

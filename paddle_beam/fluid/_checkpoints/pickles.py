@@ -1,82 +1,134 @@
 """The `.pdparams` and `.pdopt` files of `fluid.save`: a pickled dict of arrays.
 
-Reading one calls nothing that the file names. The few names that such a dict needs map to
-stand-ins here, since even NumPy's own unpickling can be made to read arbitrary memory.
+Reading one imports nothing and calls nothing, since even NumPy's own unpickling can be made to
+read arbitrary memory. Each call in the file is only noted, and the arrays are made from the notes.
 """
 
-import io
 import pickle
-from collections import OrderedDict
+import pickletools
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import numpy as np
 
 _NUMBER_TYPES = ("b1", "i1", "u1", "i2", "i4", "i8", "f2", "f4", "f8")
 _PADDLE_2_NAME_TABLE = "StructuredToParameterName@@"
-
-
-class _Dtype:
-    def __init__(self, code: str, *flags: Any) -> None:
-        if code not in _NUMBER_TYPES:
-            raise ValueError("it holds an array that is not of numbers")
-        self.dtype = np.dtype(code)
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.dtype = self.dtype.newbyteorder(state[1])
-
-
-class _Array:
-    array: np.ndarray
-
-    def __init__(self, *placeholders: Any) -> None:
-        pass
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        _, shape, dtype, is_fortran, data = state
-        numbers = np.frombuffer(_to_bytes(data), dtype.dtype)
-        self.array = numbers.reshape(shape, order="F" if is_fortran else "C")
-
-
-def _to_bytes(data: str | bytes = b"", encoding: str = "latin1") -> bytes:
-    return data.encode("latin1") if isinstance(data, str) else data
-
-
-_STAND_INS = {
-    "numpy.dtype": _Dtype,
-    "numpy.ndarray": _Array,
-    "numpy.core.multiarray._reconstruct": _Array,
-    "numpy._core.multiarray._reconstruct": _Array,
-    "_codecs.encode": _to_bytes,
-    "__builtin__.bytes": _to_bytes,
-    "collections.OrderedDict": OrderedDict,
+_CALLABLES = {
+    "__builtin__.bytes",
+    "_codecs.encode",
+    "collections.OrderedDict",
+    "numpy._core.multiarray._reconstruct",
+    "numpy.core.multiarray._reconstruct",
+    "numpy.dtype",
+    "numpy.ndarray",
 }
+_CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
+_LITERAL_KINDS = ("INT", "LONG", "BYTES", "STRING", "UNICODE")
 
 
-# The unpickler written in C, and BYTEARRAY8 in this one, allocate whatever size the file states.
-class _Unpickler(pickle._Unpickler):
-    dispatch = pickle._Unpickler.dispatch.copy()
-    del dispatch[pickle.BYTEARRAY8[0]]
-
-    def find_class(self, module: str, name: str) -> Any:
-        stand_in: Any = _STAND_INS.get(f"{module}.{name}")
-        if stand_in is None:
-            raise ValueError(f"it would run {module}.{name}, and only arrays are loaded")
-        # A fresh function, so that the file cannot set attributes on what other loads share.
-        return lambda *arguments: stand_in(*arguments)
+@dataclass
+class _Call:
+    name: str
+    arguments: Any
+    state: Any = None
 
 
 def read_arrays(content: bytes) -> dict[str, np.ndarray]:
     """Unpickle a dict of arrays. Anything else raises `ValueError`."""
     try:
-        saved = _Unpickler(io.BytesIO(content), encoding="latin1").load()
+        saved = _parse(content)
         saved.pop(_PADDLE_2_NAME_TABLE, None)
-        return {name: value.array for name, value in saved.items()}
-    except ValueError:
-        raise
-    except Exception as error:  # Pickle documents no bound on what a damaged file raises.
-        raise ValueError("it is cut off or damaged, or is not a dict of arrays") from error
+        arrays, room = {}, len(content)
+        for call in saved.values():
+            if id(call) in arrays:
+                continue
+            arrays[id(call)] = _array(call)
+            # A small file could otherwise fill memory, by giving its bytes to many arrays.
+            if (room := room - arrays[id(call)].nbytes) < 0:
+                raise ValueError("its arrays are larger than the file")
+        return {name: arrays[id(call)] for name, call in saved.items()}
+    except (AttributeError, LookupError, OverflowError, TypeError) as error:
+        raise ValueError("it is damaged, or is not a dict of arrays") from error
 
 
 def write_arrays(file: BinaryIO, arrays: Mapping[str, np.ndarray]) -> None:
     pickle.dump(dict(arrays), file, protocol=4)
+
+
+def _parse(content: bytes) -> Any:
+    """Follow the opcodes that protocols 2 to 4 use for such a dict."""
+    stack: list[Any] = []
+    outer_stacks: list[list[Any]] = []
+    memo: dict[Any, Any] = {}
+    for opcode, argument, _ in pickletools.genops(content):
+        match name := opcode.name:
+            case "PROTO" | "FRAME" | "STOP":
+                pass
+            case "MARK":
+                outer_stacks.append(stack)
+                stack = []
+            case "BINPUT" | "LONG_BINPUT" | "MEMOIZE":
+                memo[len(memo) if argument is None else argument] = stack[-1]
+            case "BINGET" | "LONG_BINGET":
+                stack.append(memo[argument])
+            case "EMPTY_DICT":
+                stack.append({})
+            case "TUPLE":
+                items, stack = stack, outer_stacks.pop()
+                stack.append(tuple(items))
+            case "TUPLE1" | "TUPLE2" | "TUPLE3":
+                stack.append(tuple(_pop(stack, int(name[-1]))))
+            case "SETITEMS":
+                items, stack = stack, outer_stacks.pop()
+                _set_items(stack[-1], items)
+            case "SETITEM":
+                items = _pop(stack, 2)
+                _set_items(stack[-1], items)
+            case "GLOBAL":
+                stack.append(_allowed(str(argument).replace(" ", ".")))
+            case "STACK_GLOBAL":
+                stack.append(_allowed(".".join(_pop(stack, 2))))
+            case "REDUCE":
+                call = _Call(*_pop(stack, 2))
+                stack.append({} if call.name == "collections.OrderedDict" else call)
+            case "BUILD":
+                state = stack.pop()
+                stack[-1].state = state
+            case _ if name in _CONSTANTS:
+                stack.append(_CONSTANTS[name])
+            case _ if any(kind in name for kind in _LITERAL_KINDS):
+                stack.append(argument)
+            case _:
+                raise ValueError(f"it uses pickle's {name}, and only arrays are loaded")
+    return stack.pop()
+
+
+def _pop(stack: list[Any], count: int) -> list[Any]:
+    return [stack.pop() for _ in range(count)][::-1]
+
+
+def _allowed(name: str) -> str:
+    if name not in _CALLABLES:
+        raise ValueError(f"it would run {name[:100]!r}, and only arrays are loaded")
+    return name
+
+
+def _set_items(target: dict[str, Any], items: list[Any]) -> None:
+    # Hashing a nest of tuples can take for ever, or overflow the stack.
+    if not all(isinstance(key, str) for key in items[::2]):
+        raise ValueError("it has a key that is not a name")
+    target.update(zip(items[::2], items[1::2], strict=True))
+
+
+def _array(call: _Call) -> np.ndarray:
+    _, shape, dtype, is_fortran, data = call.state
+    code, byte_order = dtype.arguments[0], dtype.state[1]
+    if code not in _NUMBER_TYPES or byte_order not in ("<", ">", "|"):
+        raise ValueError("it holds an array that is not of numbers")
+    if isinstance(data, _Call):  # Protocol 2 spells bytes as text to encode.
+        data = data.arguments[0] if data.arguments else b""
+    if isinstance(data, str):
+        data = data.encode("latin1")
+    numbers = np.frombuffer(data, byte_order + code)
+    return numbers.reshape(shape, order="F" if is_fortran else "C").copy()

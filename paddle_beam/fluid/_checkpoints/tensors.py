@@ -13,25 +13,28 @@ from typing import BinaryIO
 
 import numpy as np
 from google.protobuf.message import DecodeError
-from paddle.base.proto.framework_pb2 import VarType
 
-DTYPES = {
-    VarType.BOOL: "bool",
-    VarType.INT8: "int8",
-    VarType.UINT8: "uint8",
-    VarType.INT16: "int16",
-    VarType.INT32: "int32",
-    VarType.INT64: "int64",
-    VarType.FP16: "float16",
-    VarType.FP32: "float32",
-    VarType.FP64: "float64",
+from paddle_beam.fluid import _pir
+
+_DTYPES = {
+    _pir.VarTypeDesc.BOOL: "bool",
+    _pir.VarTypeDesc.INT8: "int8",
+    _pir.VarTypeDesc.UINT8: "uint8",
+    _pir.VarTypeDesc.INT16: "int16",
+    _pir.VarTypeDesc.INT32: "int32",
+    _pir.VarTypeDesc.INT64: "int64",
+    _pir.VarTypeDesc.FP16: "float16",
+    _pir.VarTypeDesc.FP32: "float32",
+    _pir.VarTypeDesc.FP64: "float64",
 }
-_DTYPE_CODES = {name: code for code, name in DTYPES.items()}
+_DTYPE_CODES = {name: code for code, name in _DTYPES.items()}
 _MAX_RANK = _MAX_LOD_LEVELS = 9
 
 
 def write_tensor(file: BinaryIO, array: np.ndarray) -> None:
-    description = VarType.TensorDesc(data_type=_DTYPE_CODES[array.dtype.name], dims=array.shape)
+    description = _pir.VarTypeDesc.TensorDesc(
+        data_type=_DTYPE_CODES[array.dtype.name], dims=array.shape
+    )
     file.write(struct.pack("<IQIi", 0, 0, 0, description.ByteSize()))
     file.write(description.SerializeToString())
     file.write(np.ascontiguousarray(array).data)
@@ -53,13 +56,13 @@ def read_tensor(file: BinaryIO) -> np.ndarray:
     version, description_size = struct.unpack("<Ii", _read(file, 8))
     _expect(version == 0 and description_size > 0)
     try:
-        description = VarType.TensorDesc.FromString(_read(file, description_size))
+        description = _pir.VarTypeDesc.TensorDesc.FromString(_read(file, description_size))
     except DecodeError:
-        description = VarType.TensorDesc()
+        description = _pir.VarTypeDesc.TensorDesc()
     shape = list(description.dims)
-    _expect(description.IsInitialized() and description.data_type in DTYPES)
+    _expect(description.IsInitialized() and description.data_type in _DTYPES)
     _expect(len(shape) <= _MAX_RANK and all(length >= 0 for length in shape))
-    dtype = np.dtype(DTYPES[description.data_type])
+    dtype = np.dtype(_DTYPES[description.data_type])
     return np.frombuffer(_read(file, math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
 
 

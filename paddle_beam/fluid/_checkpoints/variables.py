@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -87,6 +88,11 @@ def load_vars(
 ) -> None:
     """Load what `save_vars` saved. If any variable fails, none changes."""
     variables = select(main_program, predicate) if vars is None else list(vars)
+    if not variables:
+        warnings.warn(
+            "nothing was loaded: no variable of the program was chosen. Is main_program right?",
+            stacklevel=2,
+        )
     if isinstance(filename, bytes):
         arrays = _read_combined(io.BytesIO(filename), variables, "memory")
     else:
