@@ -56,6 +56,9 @@ PADDLE_BEAM_TARGET Exponentials<T> sum_exponentials(const T* values, int64_t wid
   using Vector = typename Lanes<T>::Vector;
   constexpr int64_t kLanes = Lanes<T>::kCount;
   constexpr int kTogether = 4;
+  // 16 kB in all: on logits that are not in the core's cache, 4 kB was 1.2 to 1.5 times slower.
+  // AVX-512's reduce and scalef save two of the 14 instructions, but saved no time.
+  constexpr uintptr_t kFartherAhead = 3 * 4096;
   // Seeing a constant, GCC compares and blends in place of a max.
   const volatile T opaque_floor = kExponentFloor;
   const Vector floor = Vector{} + opaque_floor;
@@ -76,7 +79,7 @@ PADDLE_BEAM_TARGET Exponentials<T> sum_exponentials(const T* values, int64_t wid
       for (const T* at = values; at < values + kBlock;) {
         Vector x[kTogether];
         for (int i = 0; i < kTogether; ++i, at += kLanes) {
-          prefetch_ahead_of(at);
+          prefetch_ahead_of(at, kFartherAhead);
           next = Larger{}(next, load(at + kBlock));
           x[i] = load(at) - largest;
         }

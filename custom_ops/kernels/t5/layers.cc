@@ -31,7 +31,7 @@ struct Key {
 
 // Weights are read once, in order, and the processor's own prefetcher stops at each page.
 inline void prefetch_ahead(const float* weights) {
-  constexpr uintptr_t kBytesAhead = 4096;
+  constexpr uintptr_t kBytesAhead = 16384;  // 4096 was up to 15% slower for one beam of 4.
   __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(weights) + kBytesAhead));
 }
 
