@@ -44,6 +44,13 @@ bench: $(VENV)/.ready
 bench-tokenizer: $(PEERS_VENV)/.ready
 	$(PEERS_BIN)/python -m benchmarks.tokenizer
 
+.PHONY: bench-generate bench-translation
+bench-generate: $(PEERS_VENV)/.ready
+	$(PEERS_BIN)/python -m benchmarks.fused_step
+
+bench-translation: $(PEERS_VENV)/.ready
+	$(PEERS_BIN)/python -m benchmarks.translation "$(or $(DATA),$(error give DATA=FILE; docs/translation.md has its format))"
+
 # The GPU targets use this machine's own Python, since GPU machines often have no network.
 .PHONY: cuda-check gpu-test gpu-bench
 cuda-check: $(VENV)/.ready

@@ -2,6 +2,7 @@
 
 Needs torch. Ours is the whole operator that generate() calls, its bookkeeping included. Both run on
 one thread in float32, in turns, and each figure is the median of its calls' processor time.
+The floor is NumPy's maximum of the same logits: one read, with no arithmetic to speak of.
 """
 
 import os
@@ -87,7 +88,7 @@ def compare_step(sources, beam, width):
     all_scores = (torch.log_softmax(their_logits, dim=1) + their_pre_scores).view(sources, -1)
     for scores in [found[..., SCORE], np.take_along_axis(all_scores.numpy(), cells, axis=1)]:
         np.testing.assert_allclose(scores, theirs().values.numpy(), atol=1e-4)
-    return median_seconds(ours, theirs)
+    return median_seconds(ours, theirs, logits.max)
 
 
 def loop_seconds_per_step(steps=50):
@@ -111,10 +112,11 @@ def loop_seconds_per_step(steps=50):
 def main():
     torch.set_num_threads(1)
     print(f"paddle {paddle.__version__}, torch {torch.__version__}\n")
-    print("| Sources, beam, width | paddle_beam | torch | Ratio |\n|---|---|---|---|")
+    print("| Sources, beam, width | One read | paddle_beam | torch | Times faster |")
+    print("|---|---|---|---|---|")
     for shape in SHAPES:
-        ours, theirs = compare_step(*shape)
-        times = f"{ours * 1e3:.3f} ms | {theirs * 1e3:.2f} ms"
+        ours, theirs, floor = compare_step(*shape)
+        times = f"{floor * 1e3:.3f} ms | {ours * 1e3:.3f} ms | {theirs * 1e3:.2f} ms"
         print(f"| {', '.join(map(str, shape))} | {times} | {theirs / ours:.1f} |", flush=True)
     print(f"\nThe eager loop at (1, 4, 32000): {loop_seconds_per_step() * 1e6:.0f} µs a step")
 

@@ -1,7 +1,8 @@
 """Times the translator beside transformers and CTranslate2: float32, one thread, beam 4.
 
 DATA is JSON Lines with a `source` and a `reference` in each line. Where it also has the `ids` and
-`score` that transformers gave, all lines are first checked against those.
+`score` that transformers gave, all lines are first checked against those. Last comes the
+BLEU of book_examples/translate_static.py.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from pathlib import Path
 
 for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "PADDLE_BEAM_NUM_THREADS"):
     os.environ[variable] = "1"
+os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
 
 MODEL = "google-t5/t5-small"
 PROMPT = "translate English to German: "
@@ -85,10 +87,12 @@ def print_bleu(name: str, texts: list[str], records: list[dict]) -> None:
     print(f"{name}: BLEU {bleu:.2f} on {len(texts)} sentences")
 
 
-def check_against_recording(records: list[dict]) -> None:
+def check_whole_file(records: list[dict]) -> None:
     results = make_translator(MODEL).translate_lines(record["source"] for record in records)
     best = [found[0] for found in results]
     print_bleu(OURS, [found.text for found in best], records)
+    if "ids" not in records[0]:
+        return
     gaps = []
     for number, (record, found) in enumerate(zip(records, best, strict=True), 1):
         gap = abs(found.score - record["score"])
@@ -97,12 +101,12 @@ def check_against_recording(records: list[dict]) -> None:
         else:
             print(f"line {number} differs: {found}; recorded {record['ids']}, {record['score']}")
     print(f"{len(gaps)} of {len(records)} equal the recorded ids", end="")
-    print(f", with scores within {max(gaps, default=0):.1e}\n")
+    print(f", with scores within {max(gaps, default=0):.1e}")
     if len(gaps) < 0.98 * len(records):
         sys.exit("Too many answers differ for the times to mean anything.")
 
 
-def check_static_example(records: list[dict]) -> None:
+def score_static_example(records: list[dict]) -> None:
     from book_examples.translate_static import StaticTranslator
 
     translator = StaticTranslator(beam_size=BEAM_SIZE, max_length=MAX_LENGTH)
@@ -121,14 +125,16 @@ def race(engines: dict[str, Engine], sentences: list[str], batch_size: int) -> N
     texts: dict[str, list[str]] = {name: [] for name in engines}
     for batch in in_batches(sentences, batch_size):
         for name, engine in engines.items():
-            started = time.perf_counter()
+            started = time.process_time()
             texts[name] += engine(batch)
-            seconds[name] += time.perf_counter() - started
+            seconds[name] += time.process_time() - started
+    same = {name: sum(map(str.__eq__, texts[name], texts["transformers"])) for name in engines}
+    if same[OURS] < 0.95 * len(sentences):
+        sys.exit(f"Only {same[OURS]} of {len(sentences)} translations are those of transformers.")
     for name in engines:
-        same = sum(a == b for a, b in zip(texts[name], texts["transformers"], strict=True))
         print(
             f"| {batch_size} | {name} | {1000 * seconds[name] / len(sentences):.0f} "
-            f"| {seconds[name] / seconds[OURS]:.2f} | {same} of {len(sentences)} |",
+            f"| {seconds[name] / seconds[OURS]:.1f} | {same[name]} of {len(sentences)} |",
             flush=True,
         )
 
@@ -136,18 +142,13 @@ def race(engines: dict[str, Engine], sentences: list[str], batch_size: int) -> N
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--model", default=MODEL)
+    parser.add_argument("--model", default=MODEL, help="another model is only timed")
     parser.add_argument("--sentences", type=int, default=32, help="how many are timed")
-    parser.add_argument("--no-check", action="store_true", help="skip the recorded answers")
-    parser.add_argument("--static", action="store_true", help="only score the static example")
     args = parser.parse_args()
-    logging.getLogger("paddle_beam.translation").setLevel(logging.ERROR)
-    records = [json.loads(line) for line in args.data.read_bytes().splitlines()]
-    if args.static:
-        check_static_example(records)
-        return
-    if args.model == MODEL and "ids" in records[0] and not args.no_check:
-        check_against_recording(records)
+    logging.disable(logging.WARNING)
+    records = [json.loads(line) for line in args.data.read_bytes().splitlines() if line.strip()]
+    if args.model == MODEL:
+        check_whole_file(records)
 
     engines = {
         OURS: with_paddle_beam(args.model),
@@ -158,10 +159,13 @@ def main() -> None:
         engine(["The house is small."])
     # Sorted, so that the peers pad as little as they can.
     sentences = sorted((record["source"] for record in records[: args.sentences]), key=len)
-    print("| Batch | Engine | ms a sentence | Times ours | Same text as transformers |")
+    print("\n| Batch | Engine | ms a sentence | Times ours | Same text as transformers |")
     print("|---|---|---|---|---|")
     for batch_size in (1, 16):
         race(engines, sentences, batch_size)
+    print()
+    if args.model == MODEL:
+        score_static_example(records)
 
 
 if __name__ == "__main__":
