@@ -40,6 +40,20 @@ format: $(VENV)/.ready
 bench: $(VENV)/.ready
 	$(BIN)/python -m benchmarks.step --plot docs/images/step.svg
 
+# noxfile.py makes an environment for each of these.
+.PHONY: test-oldest test-wheel test-installs matrix
+test-oldest: $(VENV)/.ready
+	$(BIN)/nox --session oldest
+
+test-wheel: $(VENV)/.ready
+	$(BIN)/nox --session 'install(wheel)'
+
+test-installs: $(VENV)/.ready
+	$(BIN)/nox --sessions install beside_gpu_paddle
+
+matrix: $(VENV)/.ready
+	$(BIN)/nox --session matrix
+
 .PHONY: bench-tokenizer
 bench-tokenizer: $(PEERS_VENV)/.ready
 	$(PEERS_BIN)/python -m benchmarks.tokenizer

@@ -37,7 +37,9 @@ setup(
     ],
     extras_require={
         "test": [
+            "build",
             "hypothesis",
+            "nox>=2025.10.14",
             "pytest",
             "pytest-timeout",
             "pytest-xdist",

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from paddle_beam import __version__
+from paddle_beam.releases import OldPaddleError
 
 COMMANDS: list[str] = [
     "build",
@@ -49,6 +50,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Python flushes once more as it exits, and would report the closed pipe then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, OldPaddleError) as error:
         print(f"paddle-beam: error: {error}", file=sys.stderr)
         return 2

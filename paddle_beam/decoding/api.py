@@ -13,6 +13,7 @@ from paddle_beam.decoding.results import to_hypotheses
 from paddle_beam.decoding.state import Layout
 from paddle_beam.decoding.static_loop import build_loop
 from paddle_beam.decoding.tracing import build_traces
+from paddle_beam.releases import require_paddle
 
 
 @untranslated
@@ -74,8 +75,7 @@ def generate(
         `token_scores` and `finished`. In a static program, a named tuple of padded tensors:
         `ids`, `lengths`, `scores`, `token_scores` and `finished`.
     """
-    if paddle.__version__.startswith("2."):
-        raise RuntimeError(f"generate needs Paddle 3.0 or later, and this is {paddle.__version__}")
+    require_paddle("3.0.0", "generate")
     if not callable(step):
         raise TypeError(f"step is {step!r}; expected a function of (ids, state)")
     if return_trace and not paddle.in_dynamic_mode():

@@ -3,8 +3,9 @@
 # ruff: noqa: E402, F401
 import paddle
 
-if int(paddle.version.major) < 3 and paddle.__version__ != "0.0.0":
-    raise ImportError(f"paddle_beam.fluid needs Paddle 3.0 or later, found {paddle.__version__}")
+from paddle_beam.releases import require_paddle as _require_paddle
+
+_require_paddle("3.0.0", "paddle_beam.fluid")
 if not paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"]:
     raise ImportError("paddle_beam.fluid needs Paddle's PIR mode: unset FLAGS_enable_pir_api")
 paddle.enable_static()

@@ -13,6 +13,7 @@ from pathlib import Path
 import paddle
 
 from paddle_beam.native import paddle2
+from paddle_beam.releases import require_paddle
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _SOURCE_SUFFIXES = {".h", ".cc", ".cu", ".cuh"}
@@ -40,12 +41,13 @@ class Recipe:
     compile_flags: tuple[str, ...]
     link_flags: tuple[str, ...]
     nvcc_flags: tuple[str, ...] = ()  # Empty for a library without the CUDA kernels.
-    glue: tuple[str, ...] = ("*.cc",)  # Which files of glue/ to compile.
+    glue: tuple[str, ...] = ("*.cc",)  # Which files of glue/ and kernels/ to compile.
+    kernels: tuple[str, ...] = ("**/*.cc",)
 
     def fingerprint(self) -> str:
         """Paths are left out, so environments with the same Paddle share one library."""
         facts = (self.paddle_version, platform.machine(), platform.libc_ver())
-        flags = (self.compile_flags, self.link_flags, self.nvcc_flags, self.glue)
+        flags = (self.compile_flags, self.link_flags, self.nvcc_flags, self.glue, self.kernels)
         digest = hashlib.sha256(repr((facts, flags)).encode())
         for path in sorted(self.sources.rglob("*")):
             if path.suffix in _SOURCE_SUFFIXES:
@@ -55,6 +57,12 @@ class Recipe:
 
 
 def current_recipe() -> Recipe:
+    if platform.system() != "Linux":
+        raise BuildError(
+            f"paddle_beam builds its operators on Linux only, and this is {platform.system()}. "
+            "Use WSL or a Linux container."
+        )
+    require_paddle("2.6.2", "paddle_beam")
     # A wheel holds the sources inside the package; a checkout, beside it.
     installed = _PACKAGE / "custom_ops"
     has_cuda = paddle.is_compiled_with_cuda() and not paddle.is_compiled_with_rocm()
@@ -69,7 +77,7 @@ def current_recipe() -> Recipe:
     )
     if paddle2.IS_INSTALLED:
         flags = recipe.compile_flags + paddle2.COMPILE_FLAGS
-        return replace(recipe, compile_flags=flags, glue=paddle2.GLUE)
+        return replace(recipe, compile_flags=flags, glue=paddle2.GLUE, kernels=paddle2.KERNELS)
     return recipe
 
 
@@ -111,7 +119,7 @@ def compile_library(recipe: Recipe, compiler: list[str], scratch: Path) -> Path:
 
     # Reading Paddle's headers is most of the cost of glue, so all of it is one unit.
     glue = scratch / "glue.cc"
-    paths = sorted(path for each in recipe.glue for path in recipe.sources.glob(f"glue/{each}"))
+    paths = _matching(recipe.sources / "glue", recipe.glue)
     glue.write_text("".join(f'#include "{path.relative_to(recipe.sources)}"\n' for path in paths))
     folders = headers, headers / "third_party", recipe.sources / "glue" / "paddle2"
     paddle_headers = [f"-isystem{folder}" for folder in folders]
@@ -119,7 +127,7 @@ def compile_library(recipe: Recipe, compiler: list[str], scratch: Path) -> Path:
     kernels = recipe.sources / "kernels"
     commands += [
         [*common, "-O3", "-fvisibility=hidden", str(path)]
-        for path in sorted(kernels.rglob("*.cc"))
+        for path in _matching(kernels, recipe.kernels)
         if kernels / "cuda" not in path.parents
     ]
 
@@ -135,6 +143,10 @@ def compile_library(recipe: Recipe, compiler: list[str], scratch: Path) -> Path:
     # nvcc knows where its runtime is, and links it statically.
     _run([*(nvcc or compiler), *objects, *paddle_libraries, *recipe.link_flags, "-o", str(library)])
     return library
+
+
+def _matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    return sorted(path for pattern in patterns for path in folder.glob(pattern))
 
 
 def _run(command: list[str]) -> None:

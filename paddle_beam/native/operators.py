@@ -37,7 +37,8 @@ def _register(library: Path) -> None:
     except OSError as error:
         raise BuildError(
             f"paddle_beam cannot load its operators: {error}. Delete {library} to compile them "
-            "again, with a compiler whose C++ library this Python also uses."
+            "again, with a compiler whose C++ library this Python also uses. If its disk is "
+            "mounted noexec, set PADDLE_BEAM_CACHE to a folder on another."
         ) from error
     load_op_meta_info_and_register_op(str(library))
     if paddle2.IS_INSTALLED:

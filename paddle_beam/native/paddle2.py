@@ -10,6 +10,7 @@ from paddle.utils.cpp_extension import parse_op_info
 IS_INSTALLED = paddle.__version__.startswith("2.")
 
 GLUE = ("beam_search*.cc", "describe.cc", "packed_lod.cc", "paddle2/*.cc")
+KERNELS = ("*.cc", "cpu/*.cc")
 # Its wheel leaves out the part of dense_tensor.h that this hides.
 COMPILE_FLAGS = ("-DPADDLE_WITH_CUSTOM_KERNEL",)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import paddle
 
+from paddle_beam.releases import require_paddle
 from paddle_beam.translation.checkpoint import T5Config, Weights, find_model
 from paddle_beam.translation.layers import (
     Norm,
@@ -38,6 +39,7 @@ class T5:
     """
 
     def __init__(self, model: str | os.PathLike[str] = "google-t5/t5-small") -> None:
+        require_paddle("3.0.0", "Translation")
         folder = find_model(model)
         config = T5Config.read(folder)
         self.start_id = config.decoder_start_token_id

@@ -3,6 +3,7 @@
 import ctypes
 import multiprocessing
 import os
+import platform
 import signal
 import stat
 import tempfile
@@ -10,9 +11,10 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import paddle
 import pytest
 
-from paddle_beam.native import BuildError
+from paddle_beam.native import BuildError, operators
 from paddle_beam.native.cache import cached_library, ensure_library
 from paddle_beam.native.compiler import current_recipe
 
@@ -68,6 +70,21 @@ def test_another_paddle_other_flags_or_other_sources_rebuild(recipe, capfd):
     (recipe.sources / "kernels/half.cc").write_text("int half() { return 5; }\n")
     assert answer(recipe) == 10
     assert builds(capfd) == 4
+
+
+def test_an_upgrade_of_paddle_in_place_changes_the_recipe(monkeypatch):
+    fingerprints = {current_recipe().fingerprint()}
+    monkeypatch.setattr(paddle, "__version__", "99.0.0")
+    fingerprints.add(current_recipe().fingerprint())
+    monkeypatch.setattr(paddle.version, "commit", "another nightly build")
+    fingerprints.add(current_recipe().fingerprint())
+    assert len(fingerprints) == 3
+
+
+def test_a_library_that_does_not_fit_paddle_is_refused_as_it_loads(recipe):
+    (recipe.sources / "kernels/half.cc").write_text("")
+    with pytest.raises(BuildError, match="cannot load its operators.*undefined symbol.*Delete"):
+        operators._register(ensure_library(recipe))
 
 
 def test_eight_first_calls_at_once_build_once(recipe, capfd):
@@ -171,6 +188,12 @@ def test_with_no_compiler_one_message_says_what_to_install(recipe, monkeypatch, 
     with pytest.raises(BuildError, match=r"needs a C\+\+17 compiler.*apt install g\+\+"):
         ensure_library(recipe)
     assert capfd.readouterr().err == ""
+
+
+def test_another_system_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(platform, "system", lambda: "Darwin")
+    with pytest.raises(BuildError, match="on Linux only, and this is Darwin"):
+        current_recipe()
 
 
 def test_a_built_library_needs_no_compiler(recipe, monkeypatch):
