@@ -1,6 +1,5 @@
 """Byte-level byte-pair encoding: text to ids, and tokens back to bytes and positions."""
 
-from codecs import charmap_decode
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from heapq import heapify, heappop, heappush
@@ -30,6 +29,7 @@ def _spell_bytes() -> str:
 
 
 BYTE_LETTERS = _spell_bytes()
+_SPACE_LETTER = BYTE_LETTERS[ord(" ")]
 _BYTE_OF = {letter: byte for byte, letter in enumerate(BYTE_LETTERS)}
 
 
@@ -102,7 +102,13 @@ class BytePairEncoder(dict[str, Sequence[int]]):
             ranks[ids[left]][ids[right]] = rank
         no_merges: dict[int, int] = {}
         self._ranks = dict.fromkeys(self.tokens, no_merges) | ranks
-        self._unsplit = {token: ids[token] for token in _self_merging_tokens(merges)}
+        # Most words of English are one token, and need no merging.
+        # Visible ASCII is spelt as itself, so such words are found without encoding them.
+        self._unsplit = {
+            word: ids[token]
+            for token in _self_merging_tokens(merges)
+            if (word := token.replace(_SPACE_LETTER, " ")).isascii()
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.vocab, self.merges)
@@ -117,14 +123,16 @@ class BytePairEncoder(dict[str, Sequence[int]]):
         return list(map(self.tokens.__getitem__, self.encode(text)))
 
     def __missing__(self, word: str) -> Sequence[int]:
-        data = word.encode()
-        if len(data) > SHORT_WORD_BYTES:
+        ids: Sequence[int]
+        if (index := self._unsplit.get(word)) is not None:
+            ids = (index,)
+        elif len(data := word.encode()) <= SHORT_WORD_BYTES:
+            ids = self._merge_by_scan(data)
+        else:
             return self._merge_by_heap(data)
         if len(self) >= CACHE_ENTRIES:
             self.clear()
-        # Most words of English are one token, and need no merging.
-        index = self._unsplit.get(charmap_decode(data, "strict", BYTE_LETTERS)[0])
-        ids = self[word] = self._merge_by_scan(data) if index is None else (index,)
+        self[word] = ids
         return ids
 
     def _start(self, data: bytes) -> tuple[list[int], list[int]]:
