@@ -6,8 +6,14 @@ from html import escape
 from typing import Any
 
 JOINERS = "\u200c\u200d"  # Invisible, but Persian, Indic scripts and emoji need them.
-NARROW = frozenset(" !\"'(),./:;I[]\\fijlrt|·-")
-WIDE = frozenset("%@MWmw…—")
+# Widths in ems of the characters that are far from average.
+WIDTHS = {
+    **dict.fromkeys(" ',./:;IJ\\ijl|·", 0.33),
+    **dict.fromkeys("!()-[]frt", 0.41),
+    **dict.fromkeys("#&+<=>^~w", 0.84),
+    **dict.fromkeys("%@MWm…—æœжмфшщыю", 1.0),
+    **dict.fromkeys("ÆŒЖШЩЮ", 1.1),
+}
 
 
 def printable(word: Any) -> str:
@@ -20,20 +26,19 @@ def markup(word: Any) -> str:
 
 
 def text_width(text: str, size: float) -> float:
-    """An estimate in pixels for Helvetica and Arial, since SVG cannot fit a box to its text."""
+    """An estimate in pixels, since SVG cannot fit a box to its text. It allows for DejaVu Sans,
+    which is wider than Helvetica and Arial and stands in for them on many Linux machines."""
     return size * sum(map(_character_width, text))
 
 
 def _character_width(character: str) -> float:
-    if character in NARROW:
-        return 0.32
+    if character in WIDTHS:
+        return WIDTHS[character]
     if unicodedata.category(character) in ("Mn", "Cf"):
         return 0.0
     if unicodedata.east_asian_width(character) in "WF":
         return 1.1
-    if character in WIDE:
-        return 0.92
-    return 0.72 if character.isupper() or not character.isascii() else 0.58
+    return 0.76 if character.isupper() or not character.isascii() else 0.63
 
 
 def shortened(text: str, size: float, width: float) -> str:

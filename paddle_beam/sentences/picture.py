@@ -21,11 +21,12 @@ if TYPE_CHECKING:
 
 # Lengths are in pixels.
 MARGIN = 24
-MIN_WIDTH, MAX_WIDTH = 760, 1280
+MIN_WIDTH, MAX_WIDTH = 780, 1280
 ROW_HEIGHT, BOX_HEIGHT, BOX_PADDING = 32, 24, 10
 BEND_WIDTH, ODDS_WIDTH = 48, 38
 WORD_SIZE, NUMBER_SIZE, TITLE_SIZE = 13, 10.5, 17
-MAX_WORD_WIDTH = 170
+BOLD_WIDENING = 1.16
+MAX_WORD_WIDTH = 180
 MAX_RESULTS_LISTED = 5
 WORDS_IN_TOOLTIP = 24
 
@@ -136,7 +137,7 @@ class Picture:
     def _heading(self) -> Iterator[str]:
         room = self.width - 2 * MARGIN
         if self._trace.title:
-            title = shortened(printable(self._trace.title), TITLE_SIZE, room / 1.08)
+            title = shortened(printable(self._trace.title), TITLE_SIZE, room / BOLD_WIDENING)
             yield _text(MARGIN, self.height + 14, title, TITLE_SIZE, INK, 'font-weight="bold"')
             self.height += 28
         results = self._trace.results

@@ -97,12 +97,12 @@ class ProbabilityTree:
             return Candidate(log_prob, first_serial + rank, prefix, node, probability, word)
 
         # An ending counts however low it ranks, since all that outrank it may yet fade.
-        for ending in (child(rank) for rank, (_, word) in enumerate(pairs) if word == END):
+        for ending in (child(rank) for rank, (_, word) in enumerate(pairs) if _is_end(word)):
             if ending.log_prob > self.best_log_prob:
                 self._best, self.best_log_prob = ending, ending.log_prob
         if self._trace is not None:
             for shown in map(child, range(min(TRACED_WORDS_PER_PREFIX, len(pairs)))):
-                self._record(shown, "complete" if shown.word == END else "pruned")
+                self._record(shown, "complete" if _is_end(shown.word) else "pruned")
         floor = max(floor, self.best_log_prob)
         return list(takewhile(lambda c: c.log_prob > floor, map(child, range(len(pairs))[:limit])))
 
@@ -131,6 +131,8 @@ class ProbabilityTree:
                 probability = float(probability)
             except (TypeError, ValueError):
                 raise TypeError(_complaint(prefix, pair, "a (probability, word) pair")) from None
+            except ArithmeticError:  # Decimal's NaN refuses to be compared.
+                in_range = False
             if not in_range:
                 raise ValueError(_complaint(prefix, pair, "a probability from 0 to 1"))
             if probability > 0:
@@ -147,6 +149,10 @@ class ProbabilityTree:
         node = self._node_of_serial[candidate.serial]
         self._trace.nodes[node].status = status
         return node
+
+
+def _is_end(word: Any) -> bool:
+    return isinstance(word, str) and word == END  # An array would compare item by item.
 
 
 def _complaint(prefix: Prefix, value: Any, expected: str) -> str:

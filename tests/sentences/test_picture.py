@@ -160,6 +160,17 @@ def test_words_and_titles_stay_text(word, shown, tmp_path):
     assert boxes(trace, "winning-path")[1] == (shown, "100%")
 
 
+@pytest.mark.parametrize(
+    ("word", "ems"),
+    [("<start>", 4.0), ("</text>&amp;", 7.32), ("m" * 10, 9.74), ("ЩШЖЮЩШЖЮЩ", 9.73)],
+)
+def test_a_box_holds_its_word_in_a_wide_font(word, ems):
+    """The widths are DejaVu Sans's, as Chromium measures them."""
+    svg = ElementTree.fromstring(Trace(start=word).to_svg())
+    box = svg.find(f".//{SVG}g[@class]/{SVG}rect")
+    assert int(box.get("width")) >= round(ems * picture.WORD_SIZE) + 2 * picture.BOX_PADDING
+
+
 def test_a_long_word_is_cut():
     trace = traced(beamsearch, table({"<start>": [(1, "x" * 100_000)]}))
     assert boxes(trace, "winning-path")[1][0].endswith("x…")

@@ -1,3 +1,4 @@
+import decimal
 import math
 import subprocess
 import sys
@@ -167,3 +168,14 @@ def test_takes_generators_numpy_numbers_and_words_that_cannot_be_ordered(search)
 def test_loads_neither_paddle_nor_numpy():
     code = "import sys, paddle_beam.sentences; print({'paddle', 'numpy'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_refuses_a_decimal_nan():
+    with pytest.raises(ValueError, match="a probability from 0 to 1"):
+        beamsearch(lambda prefix: [(decimal.Decimal("NaN"), "a")])
+
+
+def test_a_word_may_be_an_array():
+    word = np.array([1, 2])
+    prefix, _ = beamsearch(lambda prefix: [(1, "<end>" if prefix[1:] else word)])
+    assert prefix[1] is word
