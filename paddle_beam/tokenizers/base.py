@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from .batches import BatchEncoding, pad_rows, tensor_kind, to_columns, to_encoding, to_rows
+from .batches import BatchEncoding, collate, pad_rows, tensor_kind, to_columns, to_encoding, to_rows
 from .checks import as_ids, as_lists, describe, refuse_keywords
 from .lifecycle import Pretrained
 from .options import OPTION_NAMES, Options
@@ -47,12 +47,12 @@ class PretrainedTokenizer(Pretrained):
         """Return the text to split, and the keywords that were not used."""
         return text, kwargs
 
-    def _prepare(self, text: str, keywords: dict[str, Any]) -> str:
+    def _prepare(self, text: str, keywords: dict[str, Any], hints: Iterable[str] = ()) -> str:
         if not isinstance(text, str):
             raise ValueError(f"a text must be a string, got {describe(text)}")
         text, unused = self.prepare_for_tokenization(text, **keywords)
         if unused:
-            known = [*OPTION_NAMES, *inspect.signature(self.prepare_for_tokenization).parameters]
+            known = [*hints, *inspect.signature(self.prepare_for_tokenization).parameters]
             refuse_keywords(unused, [name for name in known if name not in unused])
         return text
 
@@ -66,11 +66,15 @@ class PretrainedTokenizer(Pretrained):
     def _text_to_ids(self, text: str, text_options: dict[str, Any]) -> list[int]:
         return self.convert_tokens_to_ids(self.tokenize(text, **text_options))
 
-    def get_offset_mapping(self, text: str, **kwargs: Any) -> list[Span]:
+    def get_offset_mapping(
+        self, text: str, split_tokens: Sequence[str] | None = None, **kwargs: Any
+    ) -> list[Span]:
         """For each token of `tokenize(text)`, the characters that it touches, less whitespace.
 
         A token that is all whitespace gets an empty span where the last one ended.
         """
+        if split_tokens is not None and list(split_tokens) != self.tokenize(text, **kwargs):
+            raise ValueError(f"split_tokens must be tokenize(text), got {describe(split_tokens)}")
         prepared = self._prepare(text, kwargs)
         prefix = len(prepared) - len(text)
         if prefix and not prepared.endswith(text):
@@ -144,6 +148,10 @@ class PretrainedTokenizer(Pretrained):
             return to_encoding(to_columns([row], row), options.return_tensors)
         return BatchEncoding(row)
 
+    def encode_plus(self, *args: Any, **kwargs: Any) -> BatchEncoding:
+        """Another name for `encode`."""
+        return self.encode(*args, **kwargs)
+
     def batch_encode(
         self,
         batch_text_or_text_pairs: Iterable[Any],
@@ -174,7 +182,7 @@ class PretrainedTokenizer(Pretrained):
         self._check_sides()
         options = Options.resolve({"verbose": self.verbose, **keywords}, self.model_max_length)
         if options.text_options:  # Refuse a misspelt keyword even if no text follows.
-            self._prepare("", options.text_options)
+            self._prepare("", options.text_options, hints=OPTION_NAMES)
         return options
 
     def _finish(self, rows: Sequence[Row], options: Options) -> None:
@@ -195,16 +203,7 @@ class PretrainedTokenizer(Pretrained):
         verbose: bool = True,
     ) -> BatchEncoding:
         """Pad one encoding, a batch or a list of encodings, leaving the input as it was."""
-        columns = encoded_inputs
-        if not isinstance(columns, Mapping):
-            examples = list(encoded_inputs)
-            for number, example in enumerate(examples):
-                if not isinstance(example, Mapping) or example.keys() != examples[0].keys():
-                    raise ValueError(
-                        f"encodings must be dicts with the same keys, but number {number} is "
-                        f"{describe(example)}"
-                    )
-            columns = to_columns(examples, examples[0] if examples else ["input_ids"])
+        columns = encoded_inputs if isinstance(encoded_inputs, Mapping) else collate(encoded_inputs)
         if "input_ids" not in columns:
             raise ValueError(f"an encoding must have input_ids, got only {list(columns)}")
         options = self._options(
@@ -232,6 +231,14 @@ class PretrainedTokenizer(Pretrained):
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
         return len(self.build_inputs_with_special_tokens([], [] if pair else None))
+
+    @property
+    def max_len_single_sentence(self) -> int:
+        return self.model_max_length - self.num_special_tokens_to_add()
+
+    @property
+    def max_len_sentences_pair(self) -> int:
+        return self.model_max_length - self.num_special_tokens_to_add(pair=True)
 
     def build_inputs_with_special_tokens(
         self, token_ids_0: Sequence[int], token_ids_1: Sequence[int] | None = None

@@ -1,9 +1,9 @@
 """Rows become a batch: padding, columns and tensors."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import TYPE_CHECKING, Any
 
-from .checks import as_lists
+from .checks import as_lists, describe
 from .options import Options
 from .rows import Row
 
@@ -28,6 +28,14 @@ class BatchEncoding(dict[str, Any]):
             raise AttributeError(f"no {name!r} among {list(self)}")
         return self[name]
 
+    @property
+    def data(self) -> "BatchEncoding":
+        """In the peers, the dict inside."""
+        return self
+
+    def copy(self) -> "BatchEncoding":
+        return BatchEncoding(self)
+
 
 def pad_rows(rows: Sequence[Row], tokenizer: "PretrainedTokenizer", options: Options) -> None:
     """Pad in place. A row that is longer than max_length stays as it is."""
@@ -42,11 +50,16 @@ def pad_rows(rows: Sequence[Row], tokenizer: "PretrainedTokenizer", options: Opt
     fillers = {"input_ids": tokenizer.pad_token_id, "token_type_ids": tokenizer.pad_token_type_id}
     fillers |= _FILLERS
     on_right = tokenizer.padding_side == "right"
-    for row in rows:
-        missing = width - len(row["input_ids"])
+    for number, row in enumerate(rows):
+        length = len(row["input_ids"])
         for name, values in row.items():
             if name in fillers and isinstance(values, (list, tuple)):
-                filling = [fillers[name]] * missing
+                if len(values) != length:
+                    raise ValueError(
+                        f"example {number} has {length} input_ids, but its {name} has "
+                        f"{len(values)} items"
+                    )
+                filling = [fillers[name]] * (width - length)
                 row[name] = [*values, *filling] if on_right else [*filling, *values]
 
 
@@ -54,8 +67,20 @@ def to_columns(rows: Sequence[Row], names: Iterable[str]) -> dict[str, list[Any]
     return {name: [row[name] for row in rows] for name in names}
 
 
+def collate(encodings: Iterable[Any]) -> dict[str, list[Any]]:
+    """The columns of a caller's list of encodings."""
+    rows = list(encodings)
+    for number, row in enumerate(rows):
+        if not isinstance(row, Mapping) or row.keys() != rows[0].keys():
+            raise ValueError(
+                f"encodings must be dicts with the same keys, but number {number} is "
+                f"{describe(row)}"
+            )
+    return to_columns(rows, rows[0] if rows else ["input_ids"])
+
+
 def to_rows(columns: Mapping[str, Any]) -> list[Row]:
-    sizes = {name: len(column) for name, column in columns.items()}
+    sizes = {name: len(c) if isinstance(c, Sized) else None for name, c in columns.items()}
     if len(set(sizes.values())) > 1:
         raise ValueError(f"every column must have one item for each example, got {sizes}")
     return [
@@ -80,7 +105,12 @@ def to_encoding(columns: Mapping[str, Any], tensors: str | None) -> BatchEncodin
     if tensors == "pd":
         import paddle
 
-        arrays = {name: paddle.to_tensor(array) for name, array in arrays.items()}
+        # NumPy reads Python's floats, such as labels, as float64; a model wants Paddle's default.
+        floats = paddle.get_default_dtype()
+        arrays = {
+            name: paddle.to_tensor(array, floats if array.dtype.kind == "f" else None)
+            for name, array in arrays.items()
+        }
     return BatchEncoding(arrays)
 
 

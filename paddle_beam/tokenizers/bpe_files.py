@@ -1,20 +1,26 @@
 """The files of a byte-level BPE: vocab.json with merges.txt, or transformers' tokenizer.json."""
 
+import os
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .bpe import Merge
-from .checks import describe
+from .checks import HIGHEST_ID, describe
 from .files import PathLike, read_json_object, read_text
 
 _HEADER = "#version"
 # Each token comes from a merge, but for 256 bytes and some special tokens.
 _MOST_TOKENS_WITHOUT_A_MERGE = 2048
+_find_surrogate = re.compile(r"[\ud800-\udfff]").search
 
 
 def read_bpe(vocab_file: PathLike, merges_file: PathLike) -> tuple[dict[str, int], list[Merge]]:
     """Read and check both files. A tokenizer.json is given as both."""
+    for name, path in (("vocab_file", vocab_file), ("merges_file", merges_file)):
+        if not isinstance(path, (str, os.PathLike)):
+            raise ValueError(f"{name} must be a path, got {describe(path)}")
     vocab = read_json_object(vocab_file)
     entries: list[Any]
     if vocab_file == merges_file:
@@ -43,12 +49,12 @@ def _unpack_model(content: dict[str, Any], path: PathLike) -> tuple[dict[str, An
     match content:
         case {
             "model": {"vocab": dict(vocab), "merges": list(merges)},
-            "pre_tokenizer": {"type": "ByteLevel"},
-        } if not content.get("normalizer"):
+            "pre_tokenizer": {"type": "ByteLevel"} as splitter,
+        } if splitter.get("use_regex", True) and not content.get("normalizer"):
             return vocab, merges
     raise ValueError(
         f"{path} must describe a byte-level BPE: a model with a vocab and merges, "
-        "a ByteLevel pre_tokenizer and no normalizer"
+        "a ByteLevel pre_tokenizer that uses its regex, and no normalizer"
     )
 
 
@@ -57,10 +63,13 @@ def _check_vocab(vocab: dict[str, Any], path: PathLike) -> None:
         raise ValueError(f"{path} has no tokens")
     owners: dict[int, str] = {}
     for token, index in vocab.items():
-        if type(index) is not int or index < 0:
+        if type(index) is not int or not 0 <= index <= HIGHEST_ID:
             raise ValueError(
-                f"{path}: the id of {token!r} must be an integer from 0, got {describe(index)}"
+                f"{path}: the id of {token!r} must be an integer from 0 to {HIGHEST_ID}, "
+                f"got {describe(index)}"
             )
+        if _find_surrogate(token):  # JSON can escape one, but it could not be decoded or saved.
+            raise ValueError(f"{path}: the token {token!r} holds half a surrogate pair")
         if owners.setdefault(index, token) != token:
             raise ValueError(f"{path}: {owners[index]!r} and {token!r} share the id {index}")
 

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
+HIGHEST_ID = 2**31 - 1
+
 
 def describe(value: Any) -> str:
     return f"{type(value).__name__} {reprlib.repr(value)}"

@@ -8,7 +8,7 @@ from typing import Any
 from .base import PretrainedTokenizer
 from .bpe import BytePairEncoder, token_bytes, token_spans
 from .bpe_files import merges_bytes, read_bpe
-from .checks import as_ids, check_choice
+from .checks import as_ids, check_choice, describe
 from .files import PathLike, json_bytes, write_files
 from .rows import Span
 from .vocabulary import ROLES
@@ -142,7 +142,11 @@ class DebertaTokenizer(PretrainedTokenizer):
         """The text that the tokens spell, with nothing added or cleaned up."""
         # An added token is plain text: the "đ" of "đem" is not the letter for byte 0x11.
         added = self._whole.appended_ids
-        tokens = [tokens] if isinstance(tokens, str) else tokens
+        tokens = [tokens] if isinstance(tokens, str) else list(tokens)
+        if not all(isinstance(token, str) for token in tokens):
+            raise ValueError(
+                f"tokens must be strings, got {describe(tokens)}; for ids use convert_ids_to_string"
+            )
         spelt = [token.encode() if token in added else token_bytes(token) for token in tokens]
         return b"".join(spelt).decode(errors=self.errors)
 

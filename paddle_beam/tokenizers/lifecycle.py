@@ -1,6 +1,8 @@
 """How a tokenizer is constructed, saved and loaded."""
 
 import inspect
+import reprlib
+from abc import ABCMeta
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,7 +20,7 @@ _BASE_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "model_
 _BASE_KEYWORDS = (*_BASE_SETTINGS, *ROLES, ADDITIONAL, "max_len", "verbose")
 
 
-class _Finishing(type):
+class _Finishing(ABCMeta):
     """Finishes a tokenizer after the outermost __init__, when its vocabulary is sure to exist.
 
     So, as in PaddleNLP, a subclass may call super().__init__ first, last or never.
@@ -26,6 +28,12 @@ class _Finishing(type):
 
     def __call__(cls: Any, *args: Any, **kwargs: Any) -> Any:
         return cls._construct(args, kwargs, Saved())
+
+    @property
+    def __signature__(cls: Any) -> inspect.Signature:
+        """The constructor's, which help() and editors would otherwise lose to __call__."""
+        signature = inspect.signature(cls.__init__)
+        return signature.replace(parameters=list(signature.parameters.values())[1:])
 
 
 class Pretrained(Vocabulary, metaclass=_Finishing):
@@ -79,6 +87,14 @@ class Pretrained(Vocabulary, metaclass=_Finishing):
         others = {*cls.resource_files_names, *self._settings, "max_len"}
         self._arguments = {name: value for name, value in arguments.items() if name not in others}
         return self
+
+    def __repr__(self) -> str:
+        if not self._constructed:
+            return super().__repr__()
+        return (
+            f"<{type(self).__name__}: {len(self)} tokens, special: "
+            f"{reprlib.repr(self.all_special_tokens)}>"
+        )
 
     def _check_sides(self) -> None:
         check_choice("padding_side", self.padding_side, ("right", "left"))
@@ -166,6 +182,6 @@ def _parameters(cls: type[Pretrained]) -> dict[str, Any]:
     """The constructor's named parameters, with their defaults or None."""
     return {
         name: None if parameter.default is parameter.empty else parameter.default
-        for name, parameter in list(inspect.signature(cls.__init__).parameters.items())[1:]
+        for name, parameter in inspect.signature(cls).parameters.items()
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     }

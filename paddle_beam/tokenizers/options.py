@@ -78,7 +78,7 @@ class Options:
         limit = model_max_length if model_max_length <= _LONGEST_REAL_LIMIT else None
         if self.max_length is None:
             self.max_length = limit
-        elif self.padding == "longest" and not self.truncation and not self.stride:
+        elif self.padding != "max_length" and not self.truncation and not self.stride:
             self._warn("max_length is ignored: pass truncation=True or padding='max_length'")
         if self.max_length is None:
             if self.padding == "max_length":

@@ -106,13 +106,13 @@ class RowBuilder:
             raise ValueError(
                 "return_overflowing_tokens on a pair needs truncation='only_first' or 'only_second'"
             )
-        room = self._room(pair=second is not None) if strategy else None
+        room = self._room(pair=second is not None)
         if room is None:
             return self._row(first, second, [], 0)
         texts = [first, second] if second else [first]
         excess = sum(len(text.ids) for text in texts) - room
-        if excess <= 0:
-            return self._row(first, second, [], excess)
+        if excess <= 0 or not strategy:
+            return self._row(first, second, [], min(excess, 0))
         try:
             second_length = len(second.ids) if second else None
             lengths = kept_lengths(len(first.ids), second_length, room, str(strategy))
@@ -137,8 +137,6 @@ class RowBuilder:
         if self.with_types:
             types = tokenizer.create_token_type_ids_from_sequences
             row["token_type_ids"] = types(*ids) if marked else [0] * length
-        if self.with_attention:
-            row["attention_mask"] = [1] * length
         if options.return_special_tokens_mask:
             mask = tokenizer.get_special_tokens_mask
             row["special_tokens_mask"] = mask(*ids) if marked else [0] * length
@@ -148,6 +146,8 @@ class RowBuilder:
             row["offset_mapping"] = offsets(*spans) if marked else joined(*spans)
         if self.with_positions:
             row["position_ids"] = list(range(length))
+        if self.with_attention:  # After the others as in PaddleNLP, since people unpack values().
+            row["attention_mask"] = [1] * length
         if options.return_length:
             row["length"] = row["seq_len"] = length
         if options.return_overflowing_tokens and not self.windowed:

@@ -5,11 +5,11 @@ Everything here is JSON data. No class or path that a file names is ever followe
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .checks import check_count, describe
+from .checks import HIGHEST_ID, check_count, describe
 from .files import json_bytes, read_json_object
 from .vocabulary import ADDITIONAL, ROLES, parse_role
 from .whole_tokens import WholeToken
@@ -42,7 +42,7 @@ class Saved:
             "tokenizer_class": class_name,
             _ARGUMENT_NAMES: self.argument_names,
             _TOKENS_BY_ID: {
-                str(index): asdict(self.tokens[token]) | {"normalized": False}
+                str(index): self.tokens[token].as_json() | {"normalized": False}
                 for token, index in self.ids.items()
             },
         }
@@ -55,7 +55,7 @@ class Saved:
         return {name: json_bytes(content) for name, content in contents.items()}
 
     def _entry(self, token: str) -> dict[str, Any]:
-        entry = asdict(self.tokens[token])
+        entry = self.tokens[token].as_json()
         del entry["special"]  # PaddleNLP's AddedToken has no such field.
         return entry
 
@@ -85,6 +85,10 @@ class Saved:
 
     def _add(self, token: WholeToken, index: Any) -> None:
         index = check_count(f"the id of {token.content!r}", index, least=0)
+        if index > HIGHEST_ID:
+            raise ValueError(
+                f"the id of {token.content!r} must be at most {HIGHEST_ID}, got {index}"
+            )
         if self.ids.setdefault(token.content, index) != index:
             raise ValueError(
                 f"{token.content!r} has two ids, {self.ids[token.content]} and {index}"
@@ -108,9 +112,8 @@ class Saved:
             if role not in content:
                 continue
             tokens = parse_role(role, content[role], strip=role == ADDITIONAL)
-            entries = content[role] if role == ADDITIONAL else [content[role]]
-            for token, entry in zip(tokens, entries or [], strict=False):
-                if isinstance(entry, dict) or token.content not in self.tokens:
+            for token in tokens:
+                if token.states_flags or token.content not in self.tokens:
                     self.tokens[token.content] = token
             names = [token.content for token in tokens]
             self.settings[role] = names if role == ADDITIONAL else next(iter(names), None)

@@ -35,7 +35,13 @@ class _Role:
 
 
 def _id_of_role(role: str) -> Any:
-    return property(lambda self: self.convert_tokens_to_ids(getattr(self, role)))
+    def get(self: "Vocabulary") -> Any:
+        return self.convert_tokens_to_ids(getattr(self, role))
+
+    def assign(self: "Vocabulary", ids: Any) -> None:
+        setattr(self, role, None if ids is None else self.convert_ids_to_tokens(ids))
+
+    return property(get, assign)
 
 
 class Vocabulary:
@@ -191,7 +197,10 @@ class Vocabulary:
             next_id = max(self._own_id_limit(), max(appended.values(), default=-1) + 1)
             for token in tokens:
                 known = table.get(token.content, token)
-                table[token.content] = replace(known, special=known.special or token.special)
+                special = known.special or token.special
+                table[token.content] = replace(
+                    token if token.states_flags else known, special=special
+                )
                 if token.content not in appended and self._own_id(token.content) is None:
                     appended[token.content] = next_id
                     next_id += 1

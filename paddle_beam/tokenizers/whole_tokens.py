@@ -19,10 +19,13 @@ class WholeToken:
     rstrip: bool = False  # Swallows the whitespace after it.
     single_word: bool = False  # Does not match inside a word.
     special: bool = False
+    states_flags: bool = False  # Unlike a bare string, it overrules a known token's flags.
 
     @classmethod
     def parse(cls, token: Any, strip: bool) -> "WholeToken":
         """From a string, which gets `strip` on both sides, or a peer's AddedToken or its JSON."""
+        if isinstance(token, cls):
+            return token
         if isinstance(token, str):
             fields: Mapping[str, Any] = {"content": token, "lstrip": strip, "rstrip": strip}
         elif isinstance(token, Mapping):
@@ -33,7 +36,11 @@ class WholeToken:
         if not isinstance(content, str) or not content:
             raise ValueError(f"a token must be a string that is not empty, got {describe(token)}")
         content.encode()  # A lone surrogate could be neither decoded nor saved.
-        return cls(content, *(bool(fields.get(flag)) for flag in _FLAGS))
+        flags = {flag: bool(fields.get(flag)) for flag in _FLAGS}
+        return cls(content, **flags, states_flags=not isinstance(token, str))
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("content", *_FLAGS)}
 
 
 class WholeTokens:

@@ -91,6 +91,7 @@ def test_other_methods_refuse_misspelt_keywords(small):
         ({"truncation": True}, "nothing is truncated"),
         ({"padding": "max_length"}, "nothing is padded"),
         ({"padding": True, "max_length": 3}, "max_length is ignored"),
+        ({"truncation": None, "max_length": 3}, "max_length is ignored"),
     ],
 )
 def test_an_option_without_effect_warns(small, options, message):
@@ -180,3 +181,45 @@ def test_paddle_is_not_imported(small_folder):
         "assert not {'paddle', 'huggingface_hub'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, small_folder], check=True, timeout=60)
+
+
+def test_float_labels_get_paddles_default_type(small):
+    examples = [{"input_ids": [1, 2], "labels": 0.5}, {"input_ids": [1], "labels": 1.5}]
+    batch = small.pad(examples, return_tensors="pd")
+    assert [tensor.numpy().dtype for tensor in batch.values()] == [np.int64, np.float32]
+
+
+def test_rows_come_in_paddlenlp_order(small):
+    encoded = small("a", return_attention_mask=True, return_position_ids=True)
+    assert list(encoded) == ["input_ids", "token_type_ids", "position_ids", "attention_mask"]
+
+
+def test_spare_room_is_counted_without_truncation(small):
+    options = {"padding": "max_length", "max_length": 5, "return_overflowing_tokens": True}
+    assert small(["a", "abcdef"], **options).num_truncated_tokens == [-2, 0]
+
+
+def test_paddlenlps_other_spellings(small):
+    small.model_max_length = 10
+    assert (small.max_len_single_sentence, small.max_len_sentences_pair) == (8, 7)
+    assert small.encode_plus(" the", " cat").copy().data["input_ids"] == [1, 263, 2, 267, 2]
+    assert small.get_offset_mapping("a cat", ["a", "Ġcat"]) == [(0, 1), (2, 5)]
+    with pytest.raises(ValueError, match="split_tokens must be"):
+        small.get_offset_mapping("a cat", split_tokens=["a"])
+
+
+def test_a_hint_names_only_keywords_that_the_method_takes(small):
+    with pytest.raises(TypeError, match="'add_special_tokens'$"):
+        small.tokenize("a", add_special_tokens=True)
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        ({"attention_mask": [[1, 1], [1]]}, "example 0 has 1 input_ids, but its attention_mask"),
+        ({"labels": 3}, "one item for each example, got .*'labels': None"),
+    ],
+)
+def test_pad_refuses_a_column_that_does_not_fit(small, column, message):
+    with pytest.raises(ValueError, match=message):
+        small.pad({"input_ids": [[1], [1, 2]], **column})

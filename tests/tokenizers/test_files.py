@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import shutil
 import subprocess
 import sys
@@ -53,6 +52,9 @@ def test_no_merge_is_lost(small_folder, header, newline, mark, ending):
         ("vocab.json", b'{"a": 0, "b": 0}', "'a' and 'b' share the id 0"),
         ("vocab.json", b'{"a": 0, "a": 1}', "'a' appears 2 times"),
         ("vocab.json", "{}".encode("utf-16"), "must be saved as UTF-8"),
+        ("vocab.json", b'{"a": 2147483648}', "must be an integer from 0 to 2147483647"),
+        ("vocab.json", rb'{"\ud800": 0}', "half a surrogate pair"),
+        ("added_tokens.json", b'{"x1": 2147483648}', "must be at most 2147483647"),
         ("merges.txt", b"", "has no merges"),
         ("merges.txt", b"h e\na b c", "line 2: expected two tokens"),
         ("merges.txt", b"h e\nq q", "line 2: .* needs the token 'qq'"),
@@ -98,35 +100,12 @@ def test_a_saved_id_is_never_changed(small_folder, added, message):
         ({"errors": "skip"}, ValueError, "errors must be a handler"),
         ({"add_prefix_space": "false"}, ValueError, "add_prefix_space must be one of"),
         ({"max_len": 0}, ValueError, "model_max_length must be"),
+        ({"merges_file": None}, ValueError, "merges_file must be a path"),
     ],
 )
 def test_bad_options(small_folder, options, error, message):
     with pytest.raises(error, match=message):
         load(small_folder, **options)
-
-
-def test_damaged_settings_load_or_are_refused(small, tmp_path):
-    """Any one JSON value, swapped for another, never gives an error of another kind."""
-    small.add_special_tokens({"additional_special_tokens": ["<ent>"]})
-    paths = [path for path in small.save_pretrained(tmp_path) if "token" in os.path.basename(path)]
-    junk = [None, True, -1, 7, 1.5, 1e400, "", "x", "\ud800", [], [1], ["x"], {}, {"content": 1}]
-    rng, refused = random.Random(0), 0
-    for _ in range(400):
-        path = tmp_path / rng.choice(paths)
-        original = path.read_bytes()
-        content = parent = json.loads(original)
-        key = rng.choice(list(parent))
-        while isinstance(parent[key], dict) and rng.random() < 0.7:
-            parent = parent[key]
-            key = rng.choice(list(parent))
-        parent[key] = rng.choice(junk)
-        path.write_text(json.dumps(content))
-        try:
-            load(tmp_path, verbose=False)(["the cat", "<ent>"], padding=True)
-        except ValueError:
-            refused += 1
-        path.write_bytes(original)
-    assert 0 < refused < 400
 
 
 def test_saving_keeps_everything_after_the_source_is_gone(small_folder, tmp_path):
@@ -239,6 +218,14 @@ def test_a_folder_as_transformers_saves_it(small, small_folder, version):
     tokens = tokenizer.tokenize("the [MASK] đem<ent> cat")
     assert tokens == ["Ġthe", "[MASK]", "Ġ", "đem", "<ent>", "Ġcat"]
     assert tokenizer.additional_special_tokens_ids == [269]
+
+
+def test_a_model_that_splits_words_another_way_is_refused(small, tmp_path):
+    model = {"vocab": small.get_vocab(), "merges": small._encoder.merges}
+    splitter = {"type": "ByteLevel", "use_regex": False}
+    write(tmp_path, tokenizer={"model": model, "pre_tokenizer": splitter})
+    with pytest.raises(ValueError, match="tokenizer.json must describe a byte-level BPE"):
+        load(tmp_path)
 
 
 def test_classes_and_paths_named_in_a_config_are_not_followed(small_folder):

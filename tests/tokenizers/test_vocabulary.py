@@ -1,3 +1,5 @@
+import abc
+import inspect
 import json
 import pickle
 
@@ -149,3 +151,48 @@ def test_a_subclass_of_deberta_is_obeyed_and_reloads(small_folder, tmp_path):
 
     Reversed.from_pretrained(small_folder, repeats=2).save_pretrained(tmp_path)
     assert Reversed.from_pretrained(tmp_path)("the cat").input_ids == [1, 267, 263, 267, 263, 2]
+
+
+def test_assigning_the_id_of_a_role(small):
+    small.pad_token_id = small.eos_token_id
+    small.additional_special_tokens_ids = [263]
+    small.mask_token_id = None
+    assert (small.pad_token, small.mask_token) == ("[SEP]", None)
+    assert small.additional_special_tokens == ["Ġthe"]
+    assert small(["", " cat"], padding=True).input_ids == [[1, 2, 2], [1, 267, 2]]
+    with pytest.raises(ValueError, match="unknown token id 999"):
+        small.pad_token_id = 999
+
+
+def test_stated_flags_overrule_those_of_a_known_token(small, tmp_path):
+    swallowing = {"content": "[MASK]", "lstrip": True}
+    small.save_pretrained(tmp_path)
+    overruled = DebertaTokenizer.from_pretrained(tmp_path, mask_token=swallowing)
+    assert small.tokenize("a [MASK]") == ["a", "Ġ", "[MASK]"]
+    small.add_special_tokens({"mask_token": swallowing})
+    small.pad_token = "[MASK]"  # A bare string states nothing.
+    small.save_pretrained(tmp_path)
+    for each in (small, overruled, DebertaTokenizer.from_pretrained(tmp_path)):
+        assert each.tokenize("a [MASK] b") == ["a", "[MASK]", "Ġ", "b"]
+
+
+def test_a_tokenizer_describes_itself(small):
+    assert repr(small).startswith("<DebertaTokenizer: 268 tokens, special: ['[CLS]', ")
+    parameters = list(inspect.signature(DebertaTokenizer).parameters)
+    assert parameters[:4] == ["vocab_file", "merges_file", "errors", "max_len"]
+
+
+def test_a_subclass_may_mix_in_an_abstract_class(small_folder):
+    class Sized(abc.ABC):
+        @abc.abstractmethod
+        def __len__(self): ...
+
+    class Mixed(DebertaTokenizer, Sized):
+        pass
+
+    assert len(Mixed.from_pretrained(small_folder)) == 268
+
+
+def test_ids_are_not_taken_for_tokens(small):
+    with pytest.raises(ValueError, match="for ids use convert_ids_to_string"):
+        small.convert_tokens_to_string([5])
