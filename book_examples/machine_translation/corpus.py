@@ -52,10 +52,17 @@ def read_sentences(path):
 
 
 def read_pairs(source_path, target_path):
-    """Pair the lines of two files, skipping those that are blank in both."""
-    lines = zip_longest(read_sentences(source_path), read_sentences(target_path), fillvalue=[])
+    """Pair the sentences of two files. Blank lines are skipped, unless one may be a gap."""
+    sides = read_sentences(source_path), read_sentences(target_path)
+    sources, targets = ([words for words in side if words] for side in sides)
+    if (
+        sources
+        and len(sources) == len(targets)
+        and any(all(side[: len(sources)]) for side in sides)
+    ):
+        return list(zip(sources, targets, strict=True))
     pairs = []
-    for number, (source, target) in enumerate(lines, 1):
+    for number, (source, target) in enumerate(zip_longest(*sides, fillvalue=[]), 1):
         if source and target:
             pairs.append((source, target))
         elif source or target:

@@ -144,6 +144,7 @@ def parse_options(argv):
 
 def main(argv=None):
     options = parse_options(argv)
+    sys.stdout.reconfigure(encoding="utf-8")
     random.seed(0)
     try:
         with tempfile.TemporaryDirectory() as scratch:

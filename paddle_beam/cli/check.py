@@ -57,5 +57,5 @@ def _walk(root: Path) -> Iterator[Path]:
             name for name in subfolders if not name.startswith(".") and name != "site-packages"
         )
         for name in sorted(names):
-            if name.endswith(".py") and not name.startswith("."):
+            if name.lower().endswith(".py") and not name.startswith("."):
                 yield Path(folder, name)

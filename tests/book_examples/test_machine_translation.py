@@ -52,17 +52,29 @@ def read(tmp_path):
 
 @pytest.mark.parametrize(
     "source",
-    [b"a b\nc", b"\xef\xbb\xbfa b\r\nc\r\n", b" a \t b \rc\n\n\n", "a\u2028b\nc\n".encode()],
+    [
+        b"a b\nc",
+        b"\xef\xbb\xbfa b\r\nc\r\n",
+        b" a \t b \rc\n\n\n",
+        "a\u2028b\nc\n".encode(),
+        b"\na b\n\nc",
+    ],
 )
 def test_files_as_people_save_them(read, source):
     assert read(source) == [(["a", "b"], ["x"]), (["c"], ["y", "z"])]
+
+
+def test_blank_lines_in_both_files_must_agree(read):
+    assert read(b"a\n\nb", b"x\n\ny") == [(["a"], ["x"]), (["b"], ["y"])]
+    with pytest.raises(ValueError, match="line 2 of .*target has words"):
+        read(b"a\n\nb\nc", b"x\ny\n\nz")
 
 
 @pytest.mark.parametrize(
     ("source", "words"),
     [
         (b"a\n", "line 2 of .*target has words"),
-        (b"a\n\nb\n", "line 2 of .*target has words"),
+        (b"a\n\nb\nc", "line 2 of .*target has words"),
         (b"a\nb\nc\n", "line 3 of .*source has words"),
         ("é\nb".encode("latin-1"), "not UTF-8"),
         ("a\nb".encode("utf-16-le"), "UTF-16"),
