@@ -70,6 +70,11 @@ _CHANGED = {
         "save_dygraph": "paddle.save",
     },
     "clip": {"ErrorClipByValue": "fluid.clip.GradientClipByValue, on the parameters"},
+    "core": {
+        "AnalysisConfig NativeConfig PaddleTensor create_paddle_predictor": "paddle.inference",
+        "LoDTensorArray": "layers.create_array",
+    },
+    "initializer": {"Bilinear BilinearInitializer": "paddle.nn.initializer.Bilinear"},
     "io": {"PyReader DataLoader.from_dataset default_collate_fn": _LOADER},
     "reader": {"PyReader DataLoader.from_dataset default_collate_fn": _LOADER},
     "optimizer": {

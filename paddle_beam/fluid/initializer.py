@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 import paddle
-from paddle.nn.initializer import Bilinear, Initializer
+from paddle.nn.initializer import Initializer
 from paddle.pir import Value
 
 from paddle_beam.fluid import _pir, _seeded_random
 
 __all__ = [
     "MSRA",
-    "Bilinear",
-    "BilinearInitializer",
     "Constant",
     "ConstantInitializer",
     "MSRAInitializer",
@@ -187,7 +185,6 @@ class MSRAInitializer(_RandomInitializer):
         return self._centred(var, 2 / fan_in, self._is_uniform)
 
 
-BilinearInitializer = Bilinear
 Constant = ConstantInitializer
 MSRA = MSRAInitializer
 Normal = NormalInitializer

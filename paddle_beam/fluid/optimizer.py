@@ -143,10 +143,24 @@ class AdamOptimizer(Optimizer):
                 ("beta1_pow_acc", "beta2_pow_acc"), (0.9, 0.999), self._betas, strict=True
             )
         ]
+        if self._had_sparse_gradient(parameter):
+            # Fluid's sparse kernel advanced the powers before its step, and the dense one after.
+            for index, beta in enumerate(self._betas):
+                advanced = paddle.scale(powers[index], beta)
+                assign(advanced, powers[index])
+                powers[index] = advanced
         # Paddle's kernel now multiplies epsilon by this root.
         epsilon = self._epsilon / paddle.scale(powers[1], -1.0, 1.0).sqrt()
         tensors = parameter, gradient, rate, *moments, None, *powers, None, None
         _pir.ops.adam_(*tensors, *self._betas, epsilon, False, 1000, False, False, False)
+
+    def _had_sparse_gradient(self, parameter: Parameter) -> bool:
+        """Weight decay, or any use but a sparse lookup, made it dense."""
+        return (
+            getattr(parameter, "_is_sparse", False)
+            and not (parameter.regularizer or self.regularization)
+            and all(op.name().startswith("pd_op.embedding") for op in parameter.all_used_ops())
+        )
 
 
 class AdamaxOptimizer(Optimizer):

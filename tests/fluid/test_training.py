@@ -15,13 +15,17 @@ RECORDED = json.loads((Path(__file__).parents[1] / "data/training/recorded.json"
 TABLES = [
     (cases.run_initializer, cases.INITIALIZERS),
     (cases.run_optimizer, cases.OPTIMIZERS),
+    (cases.run_sparse, cases.SPARSE),
     (cases.run_schedule, cases.SCHEDULES),
 ]
 
 
-@pytest.mark.parametrize(("run", "case"), [(run, case) for run, table in TABLES for case in table])
+@pytest.mark.parametrize(
+    ("run", "case"),
+    [pytest.param(run, case, id=str(case)) for run, table in TABLES for case in table],
+)
 def test_matches_fluid(run, case):
-    found, expected = run(fluid, case), RECORDED[case]
+    found, expected = run(fluid, case), RECORDED[str(case)]
     assert sorted(found) == sorted(expected)
     for name, values in expected.items():
         assert np.shape(found[name]) == np.shape(values), name

@@ -57,6 +57,18 @@ OPTIMIZERS = [
     "RMSProp(0.01)",
     "RMSProp(0.01, rho=0.8, epsilon=0.01, momentum=0.5, centered=True)",
 ]
+# Ways to use a table with is_sparse=True, each with an optimizer.
+SPARSE = [
+    ("once", "Adam(0.1, epsilon=0.01)"),
+    ("once", "Adam(0.1, regularization=L2Decay(0.1))"),
+    ("once", "Adam(0.1, grad_clip=GradientClipByGlobalNorm(0.1))"),
+    ("once", "Adam(0.1, grad_clip=GradientClipByValue(0.1))"),
+    ("once", "Adagrad(0.1)"),
+    ("once", "Momentum(0.1, 0.9)"),
+    ("twice", "Adam(0.1)"),
+    ("tied to the output", "Adam(0.1)"),
+    ("before a DynamicRNN", "Adam(0.1)"),
+]
 SCHEDULES = [
     "noam_decay(64, 4)",
     "noam_decay(64, 4, learning_rate=2.0) * 3",
@@ -142,6 +154,33 @@ def run_optimizer(fluid, expression):
     return dict(state(fluid), losses=losses)
 
 
+def run_sparse(fluid, case):
+    use, optimizer = case
+    layers = fluid.layers
+    fluid.default_startup_program().random_seed = 90
+    ids = layers.data("ids", [1], dtype="int64", lod_level=1)
+
+    def embed(ids):
+        return layers.embedding(ids, [6, 2], is_sparse=True, param_attr="table")
+
+    rows = embed(ids)
+    if use == "twice":
+        rows = rows * embed(ids)
+    elif use == "before a DynamicRNN":
+        rnn = layers.DynamicRNN()
+        with rnn.block():
+            rnn.output(layers.tanh(rnn.step_input(rows)))
+        rows = rnn()
+    elif use == "tied to the output":
+        rows = layers.matmul(rows, fluid.default_main_program().block(0).var("table"), False, True)
+    loss = layers.mean(layers.square(rows - 1))
+    evaluate(fluid, optimizer).minimize(loss)
+    executor, feeder = start(fluid), fluid.DataFeeder([ids], fluid.CPUPlace())
+    for batch in [[0, 1], [1, 5]], [[2, 3]], [[0], [4]]:
+        executor.run(feed=feeder.feed((words,) for words in batch), fetch_list=[loss])
+    return state(fluid)
+
+
 def run_schedule(fluid, expression):
     rate = evaluate(fluid, expression)
     executor = start(fluid)
@@ -175,6 +214,7 @@ def record(folder):
     tables = [
         (run_initializer, INITIALIZERS),
         (run_optimizer, OPTIMIZERS),
+        (run_sparse, SPARSE),
         (run_schedule, SCHEDULES),
         (run_feeder, FEEDS),
     ]

@@ -97,6 +97,7 @@ def _look_up(
     input: Value,
     ids: Value,
     size: Sequence[int],
+    is_sparse: bool,
     is_distributed: bool,
     padding_idx: int | None,
     param_attr: Any,
@@ -108,6 +109,7 @@ def _look_up(
         raise ValueError(f"embedding: size is {size}; expected [vocabulary, width]")
     layer = Layer("embedding", None)
     table = layer.parameter(param_attr, list(size), as_dtype(dtype))
+    table._is_sparse = is_sparse and getattr(table, "_is_sparse", True)  # For Adam.
     padding = -1 if padding_idx is None else padding_idx + (size[0] if padding_idx < 0 else 0)
     return layer.output(_pir.ops.embedding(ids, table, int(padding), False), lod=input)
 
@@ -124,7 +126,7 @@ def embedding(
     """Replaces the last axis, of size 1. The gradient is dense, whatever `is_sparse` says."""
     require_variables("embedding", input=input)
     ids = without_last_axis("embedding", input)
-    return _look_up(input, ids, size, is_distributed, padding_idx, param_attr, dtype)
+    return _look_up(input, ids, size, is_sparse, is_distributed, padding_idx, param_attr, dtype)
 
 
 def embedding_v2(
@@ -138,4 +140,4 @@ def embedding_v2(
 ) -> Value:
     """`fluid.embedding`, which adds an axis."""
     require_variables("embedding", input=input)
-    return _look_up(input, input, size, is_distributed, padding_idx, param_attr, dtype)
+    return _look_up(input, input, size, is_sparse, is_distributed, padding_idx, param_attr, dtype)
