@@ -5,6 +5,7 @@ thread counts just ahead of their imports.
 """
 
 import decimal
+import logging
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -56,7 +57,11 @@ class _AfterImport(MetaPathFinder, Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         module.__loader__ = self._spec.loader = self._loader
+        # Paddle 3 sets up the root logger, after which a script's logging.basicConfig does nothing.
+        handlers, level = list(logging.root.handlers), logging.root.level
         self._loader.exec_module(module)
+        logging.root.handlers[:] = handlers
+        logging.root.setLevel(level)
         self._amend(module)
 
 

@@ -1,9 +1,9 @@
 """Run a script written for Paddle 1.x, unedited, by supplying paddle.fluid."""
 
 import argparse
-import runpy
 import sys
 from pathlib import Path
+from types import ModuleType
 
 from paddle_beam.cli._old_imports import supply_old_imports
 
@@ -21,15 +21,16 @@ def run(args: argparse.Namespace) -> int:
     supply_old_imports()
     sys.argv = args.script
     sys.path.insert(0, str(script.resolve().parent))
+    # Unlike runpy's, this module stays for the threads and exit handlers that outlive the script.
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    main.__file__ = sys.argv[0]
     try:
-        runpy.run_path(sys.argv[0], run_name="__main__")
+        exec(compile(script.read_bytes(), sys.argv[0], "exec"), vars(main))
     except BrokenPipeError:
         raise
     except Exception as error:
-        # The script's own failure: report it as Python would, without the frames above it.
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
-            frames = frames.tb_next
+        # The script's own failure: report it as Python would, without this frame.
+        frames = error.__traceback__ and error.__traceback__.tb_next
         sys.excepthook(type(error), error.with_traceback(frames), frames)
         return 1
     return 0

@@ -9,7 +9,7 @@ from paddle_beam.cli import main
 
 ROOT = Path(__file__).parents[2]
 DRIVER = """
-import json, multiprocessing, os, sys
+import atexit, json, logging, multiprocessing, os, pickle, sys
 assert "numpy" not in sys.modules
 os.environ["FLAGS_eager_delete_tensor_gb"] = "3.0"
 import numpy as np
@@ -37,6 +37,7 @@ def double(n):
 
 with multiprocessing.get_context("fork").Pool(1) as pool:
     assert pool.map(double, six.moves.xrange(2)) == [0, 2]
+    pool.close(), pool.join()  # Paddle prints a stack when a worker is terminated.
 assert to_text([b"a"]) == ["a"] and paddle.compat.round(2.5) == 3 and np.int is int
 x = data("x", [1])
 total, place = reduce_sum(x), fluid.CPUPlace()
@@ -44,6 +45,8 @@ batches = paddle.batch(paddle.reader.shuffle(samples, buf_size=8), batch_size=4)
 feed = fluid.DataFeeder([x], place).feed(next(batches()))
 (value,) = fluid.Executor(place).run(feed=feed, fetch_list=[total])
 print(json.dumps([__name__, sys.argv[1:], value.tolist()]))
+logging.basicConfig(level=logging.INFO, format="mine: %(message)s")
+atexit.register(lambda: logging.info(pickle.loads(pickle.dumps(double))(4)))
 sys.exit(7)
 """
 
@@ -60,6 +63,7 @@ def test_an_old_driver_runs_unedited(tmp_path):
     result = run(tmp_path / "old one.py", *arguments)
     assert result.returncode == 7, result.stderr
     assert json.loads(result.stdout) == ["__main__", arguments, [6.0]]
+    assert result.stderr.endswith("mine: 8\n")
 
 
 def test_our_own_modules_may_be_imported_first(tmp_path):
