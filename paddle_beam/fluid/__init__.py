@@ -55,4 +55,6 @@ from paddle_beam.fluid.param_attr import ParamAttr
 _operators.install()
 _missing.install()
 
-__all__ = [name for name in globals() if not name.startswith("_") and name != "paddle"]
+# A star import never gave these, and scripts have a `reader` or an `executor` of their own.
+_UNSTARRED = ["core", "data_feeder", "executor", "framework", "lod_tensor", "param_attr", "reader"]
+__all__ = [name for name in globals() if name[0] != "_" and name not in ["paddle", *_UNSTARRED]]

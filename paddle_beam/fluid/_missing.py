@@ -24,7 +24,7 @@ def advice(name: str) -> str:
     return "it is not among fluid 1.8's public names; check its spelling, or look in paddle.base"
 
 
-def _message(name: str) -> str:
+def message(name: str) -> str:
     return f"{PACKAGE} has no {name}: {advice(name)}"
 
 
@@ -44,8 +44,8 @@ def _refuser(module: str) -> Callable[[str], Any]:
         # `from module import name` would replace an AttributeError with a message of its own.
         caller = sys._getframe(1)
         if dis.opname[caller.f_code.co_code[caller.f_lasti]] == "IMPORT_FROM":
-            raise ImportError(_message(name))
-        raise AttributeError(_message(name))
+            raise ImportError(message(name))
+        raise AttributeError(message(name))
 
     return refuse
 
@@ -55,4 +55,4 @@ class _MissingModules(MetaPathFinder):
 
     def find_spec(self, fullname: str, path: Any, target: Any = None) -> None:
         if fullname.startswith(f"{PACKAGE}."):
-            raise ModuleNotFoundError(_message(fullname.removeprefix(f"{PACKAGE}.")), name=fullname)
+            raise ModuleNotFoundError(message(fullname.removeprefix(f"{PACKAGE}.")), name=fullname)

@@ -5,9 +5,7 @@ import builtins
 import warnings
 from collections import ChainMap
 from collections.abc import Iterator
-from contextlib import suppress
 from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 from paddle_beam.fluid._missing import PACKAGE
@@ -50,9 +48,6 @@ def _exists(name: str) -> bool:
 def _find(name: str) -> Any:
     found: Any = import_module(PACKAGE)
     for part in filter(None, name.split(".")):
-        if isinstance(found, ModuleType) and not hasattr(found, part):
-            with suppress(ImportError):
-                import_module(f"{found.__name__}.{part}")
         if (found := getattr(found, part, _ABSENT)) is _ABSENT:
             break
     return found

@@ -5,6 +5,7 @@ from typing import Any
 
 import paddle
 
+from paddle_beam.fluid import _missing
 from paddle_beam.fluid.core import EOFException
 from paddle_beam.fluid.data_feeder import DataFeeder, Feed, require_one_device
 from paddle_beam.fluid.framework import Variable, default_main_program
@@ -14,7 +15,12 @@ __all__ = ["DataLoader"]
 _Reader = Callable[[], Iterable[Any]]
 
 
-class DataLoader:
+class _GivesReplacements(type):
+    def __getattr__(cls, name: str) -> Any:
+        raise AttributeError(_missing.message(f"io.DataLoader.{name}"))
+
+
+class DataLoader(metaclass=_GivesReplacements):
     """Only `from_generator` is here. For a `Dataset`, use `paddle.io.DataLoader`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

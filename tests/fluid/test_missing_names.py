@@ -19,6 +19,7 @@ from tests.fluid.test_training import RECORDED
         ("fluid.DistributeTranspiler()", AttributeError, "paddle.distributed.fleet"),
         ("fluid.optimizer.ModelAverage", AttributeError, "paddle.incubate.ModelAverage"),
         ("fluid.evaluator.EditDistance", AttributeError, "edit_distance"),
+        ("fluid.io.DataLoader.from_dataset", AttributeError, "DataLoader.from_generator"),
         ("fluid.layers.fcc", AttributeError, "spelling"),
         ("from paddle_beam.fluid.layers import warpctc", ImportError, "ctc_loss"),
         ("from paddle_beam.fluid.optimizer import ModelAverage", ImportError, "paddle.incubate"),
@@ -38,6 +39,13 @@ def test_the_inner_modules_of_layers_still_answer():
     assert fluid.layers.control_flow.less_than is fluid.layers.less_than
     with pytest.raises(AttributeError, match="local_response_norm"):
         fluid.layers.nn.lrn  # noqa: B018
+
+
+def test_a_star_import_hides_none_of_a_scripts_own_modules():
+    for module in fluid, fluid.layers, fluid.io:
+        old = RECORDED["names"][module.__name__.partition("fluid")[2].lstrip(".")]
+        added = set(module.__all__) - set(old)
+        assert [name for name in added if not callable(getattr(module, name))] == []
 
 
 def test_probing_for_a_name_still_works():
