@@ -2,8 +2,9 @@
 
     python -m benchmarks.step [--plot docs/images/step.svg]
 
-Both operators run in a static program that repeats the call, so each figure includes the call
-but not Executor.run. Answers are compared first. Contestants take turns; the median counts.
+The kernel alone is set against the read. The two operators run in a static program that repeats
+the call, so both figures include what Paddle spends on a call. Answers are compared first.
+Contestants take turns; the median counts.
 """
 
 import argparse
@@ -22,6 +23,9 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+
+from tests.kernels.cpu import repeat_step
+from tests.steps import Step
 
 SHAPES = [
     (1, 4, 32000),
@@ -108,10 +112,11 @@ def measure_shape(sources: int, beam: int, width: int, folder: str) -> dict[str,
     pre_scores = -5 * rng.random((rows, 1), "float32")
     probabilities = (rng.random((rows, width), "float32") + np.float32(1e-3)) / np.float32(width)
     random = aligned(np.log(probabilities) + pre_scores)
+    pre_ids, ids = np.full((rows, 1), 5), np.tile(np.arange(width), (rows, 1))
     fixed = {
-        "pre_ids": shared_tensor(np.full((rows, 1), 5), lod),
+        "pre_ids": shared_tensor(pre_ids, lod),
         "pre_scores": shared_tensor(pre_scores, lod),
-        "ids": shared_tensor(np.tile(np.arange(width), (rows, 1)), lod),
+        "ids": shared_tensor(ids, lod),
     }
     cases = {
         "accumulated": random,
@@ -135,11 +140,15 @@ def measure_shape(sources: int, beam: int, width: int, folder: str) -> dict[str,
         if case in ("ascending", "equal"):
             slow_calls = 1
         run, run_leftover = program_of(ours, feed, calls), program_of(leftover, feed, slow_calls)
-        for got, expected in zip(run(), run_leftover(), strict=True):
+        step = Step(pre_ids.ravel(), pre_scores.ravel(), ids, scores, lod[0], beam, 1, accumulated)
+        answers = run_leftover()
+        for got, expected in zip(run(), answers, strict=True):
             np.testing.assert_array_equal(np.array(got), np.array(expected))
             assert got.lod() == expected.lod()
-        timers[case] = timer(run, calls)
+        np.testing.assert_array_equal(repeat_step(step, 1).ids, np.array(answers[0]).ravel())
+        timers[f"kernel {case}"] = timer(partial(repeat_step, step, calls), calls)
         if case in ("accumulated", "probabilities"):
+            timers[case] = timer(run, calls)
             timers[f"leftover {case}"] = timer(run_leftover, slow_calls)
 
     rounds = [{name: once() for name, once in timers.items()} for _ in range(ROUNDS)]
@@ -183,16 +192,20 @@ def measure_in_a_process(threads: int) -> dict[str, Any]:
 def report(result: dict[str, Any]) -> None:
     print(f"\n{result['cpu']}; peak memory grew by {result['growth'] / 1e6:.1f} MB")
     print(
-        "| Sources, beam, width | Accumulated, µs | Reads | Faster | Probabilities, µs | Reads "
-        "| Faster | Ascending | All equal |\n|---|" + "--:|" * 8
+        "| Sources, beam, width | Read, µs | Kernel, in reads | Operator, µs "
+        "| Times faster than Paddle's | Ascending / all equal |\n|---|" + "--:|" * 5
     )
     for shape, times in zip(SHAPES, result["times"], strict=True):
-        cells = [", ".join(map(str, shape))]
-        for case in ("accumulated", "probabilities"):
-            reads = f"{times[case] / times['read']:.2f}" if shape[2] > 100 else ""
-            faster = times[f"leftover {case}"] / times[case]
-            cells += [f"{times[case] * 1e6:,.1f}", reads, f"{faster:.1f}×"]
-        cells += [f"{times[case] / times['accumulated']:.2f}" for case in ("ascending", "equal")]
+        cases, kernel = ("accumulated", "probabilities"), times["kernel accumulated"]
+        pairs = [
+            [f"{times[f'kernel {case}'] / times['read']:.2f}" for case in cases],
+            [f"{times[case] * 1e6:,.0f}" for case in cases],
+            [f"{times[f'leftover {case}'] / times[case]:.1f}" for case in cases],
+            [f"{times[f'kernel {case}'] / kernel:.2f}" for case in ("ascending", "equal")],
+        ]
+        cells = [", ".join(map(str, shape)), f"{times['read'] * 1e6:,.0f}", *map(" / ".join, pairs)]
+        if shape[2] < 100:  # Too few scores for a read to be timed from Python.
+            cells[1:3] = "", ""
         print("|", " | ".join(cells), "|")
 
 

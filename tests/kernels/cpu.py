@@ -30,3 +30,7 @@ def beam_search(step, instruction_set="", threads=1):
     return call_step(
         lambda call: _library().beam_step(call, instruction_set.encode(), threads), step
     )
+
+
+def repeat_step(step, times):
+    return call_step(lambda call: _library().repeat_float32_step(call, times), step)
