@@ -81,6 +81,8 @@ void register_kernel(const Info& info) {
 extern "C" [[gnu::visibility("default")]] void paddle_beam_keep_lod() {
   for (const auto& [name, forward_and_gradient] : paddle::OpMetaInfoMap::Instance().GetMap()) {
     if (name.rfind("paddle_beam_", 0) != 0) continue;
-    for (const auto& info : forward_and_gradient) paddle_beam::glue::paddle2::register_kernel(info);
+    // Only the first can be reached: in the GPU wheel, TensorRT makes an entry larger than its
+    // header says. A gradient needs no LoD.
+    paddle_beam::glue::paddle2::register_kernel(forward_and_gradient.front());
   }
 }
