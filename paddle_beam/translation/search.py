@@ -1,5 +1,7 @@
 """Drives T5 with `generate`, one batch at a time."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,9 +44,20 @@ def require_eager_mode() -> None:
         raise RuntimeError("Translator runs eagerly; call paddle.disable_static() first")
 
 
+@contextmanager
+def _on_the_cpu() -> Iterator[None]:
+    # Paddle's guard would also swap the process's programs and names, under other threads' feet.
+    device = paddle.get_device()
+    paddle.set_device("cpu")
+    try:
+        yield
+    finally:
+        paddle.set_device(device)
+
+
 def _search(model: T5, options: Options, batch: list[Line], return_trace: bool = False) -> Any:
     require_eager_mode()
-    with paddle.base.dygraph.guard(paddle.CPUPlace()), paddle.no_grad():
+    with _on_the_cpu(), paddle.no_grad():
         slots, cache = model.encode(
             paddle.to_tensor([id_ for line in batch for id_ in line.ids], "int64"),
             paddle.to_tensor([len(line.ids) for line in batch], "int64"),

@@ -1,6 +1,7 @@
 import io
 import itertools
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import paddle
@@ -85,6 +86,15 @@ def test_results_keep_their_order_and_are_the_same_in_any_batch(tiny):
     assert len({found[0].score for found in alone if found}) > 50
     for batch_size in (2, 64):
         assert list(tiny(batch_size=batch_size, n_best=2).translate_lines(lines)) == alone
+
+
+def test_threads_share_a_translator_and_leave_paddles_names_alone(tiny):
+    translator, lines = tiny(max_length=8), ["abc xyz"[: n % 7 + 1] for n in range(100)]
+    before = paddle.utils.unique_name.generate("probe")
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(lambda line: next(translator.translate_lines([line])), lines))
+    assert together == list(translator.translate_lines(lines))
+    assert paddle.utils.unique_name.generate("probe") != before
 
 
 @pytest.mark.parametrize("batch_size, read_ahead", [(1, 1), (2, 32)])
