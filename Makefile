@@ -65,6 +65,12 @@ bench-generate: $(PEERS_VENV)/.ready
 bench-translation: $(PEERS_VENV)/.ready
 	$(PEERS_BIN)/python -m benchmarks.translation "$(or $(DATA),$(error give DATA=FILE; docs/translation.md has its format))"
 
+.PHONY: fuzz
+fuzz: $(VENV)/.ready
+	$(BIN)/python -m tests.kernels.sanitized.run
+	GLOG_minloglevel=2 $(BIN)/python -m tests.safety.run
+	SERVING_STEPS=100000 $(BIN)/python -m pytest -q tests/safety/test_serving.py
+
 # The GPU targets use this machine's own Python, since GPU machines often have no network.
 .PHONY: cuda-check gpu-test gpu-bench
 cuda-check: $(VENV)/.ready

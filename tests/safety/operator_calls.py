@@ -63,7 +63,7 @@ def hypotheses_of(ids, scores, end_id):
     """The ids of `[source][rank]`, found by growing every prefix forwards."""
     prefixes, found = None, {}
     for step_ids, step_scores in zip(ids, scores, strict=True):
-        if not step_ids.lod or step_ids.lod[-1][-1] == 0:
+        if step_ids.values.size == 0 or step_ids.lod[-1][-1] == 0:
             continue
         tokens, totals = step_ids.values.ravel().tolist(), step_scores.values.ravel()
         if prefixes is None:
