@@ -70,6 +70,8 @@ fuzz: $(VENV)/.ready
 	$(BIN)/python -m tests.kernels.sanitized.run
 	GLOG_minloglevel=2 $(BIN)/python -m tests.safety.run
 	SERVING_STEPS=100000 $(BIN)/python -m pytest -q tests/safety/test_serving.py
+	$(CXX) -std=c++17 -O2 -I custom_ops tests/safety/logarithm_check.cc -o build/logarithm_check
+	build/logarithm_check
 
 # The GPU targets use this machine's own Python, since GPU machines often have no network.
 .PHONY: cuda-check gpu-test gpu-bench

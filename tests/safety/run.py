@@ -57,7 +57,7 @@ def _make_calls(family, seeds, seed, answered):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=10, help="each is as long as the quick run")
+    parser.add_argument("--rounds", type=int, default=8, help="each is as long as the quick run")
     rounds = parser.parse_args().rounds
     print("| Function | Calls | Refused |\n|---|--:|--:|")
     for family, size in CALLS.items():

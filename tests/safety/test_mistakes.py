@@ -74,6 +74,11 @@ def test_t5_refuses_a_huge_length_and_a_lost_cache(tmp_path):
         model.decode(ids[:1], slots, cache._replace(histories=[None, None]))
 
 
+def eager_offsets():
+    with paddle.base.dygraph.guard():
+        return paddle.to_tensor([0, 2])
+
+
 def step_input(x, level):
     rnn = fluid.layers.DynamicRNN()
     with rnn.block():
@@ -85,6 +90,14 @@ def step_input(x, level):
     [
         (lambda x: step_input(x, "2"), "level is '2'; expected an integer"),
         (lambda x: fluid.layers.topk(x, 2**63), "k is 9223372036854775808; expected an integer"),
+        (lambda x: fluid.layers.topk(x, [2]), "k is a list; expected an integer or a Variable"),
+        (lambda x: fluid.layers.lod_append(x, eager_offsets()), "level is an eager tensor"),
+        (
+            lambda x: fluid.layers.sequence_last_step(
+                fluid.layers.lod_reset(x, None, [0, 2**32 + 2])
+            ),
+            "ends at 4294967298",
+        ),
         (lambda x: fluid.layers.reshape(x, [2**63]), "size is 9223372036854775808; expected an"),
         (lambda x: fluid.layers.dynamic_gru(x, 1, h_0=np.ones([1, 1])), "H0 is a ndarray"),
         (

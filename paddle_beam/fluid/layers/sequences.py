@@ -45,12 +45,14 @@ __all__ = [
 def _offsets(layer: str, name: str, level: Any) -> Value:
     if isinstance(level, Value):
         return level
+    if isinstance(level, paddle.Tensor):
+        raise TypeError(f"{layer}: {name} is an eager tensor; expected a list or a Variable")
     offsets = np.array(list(level) if isinstance(level, Iterable) else level)
     if offsets.ndim != 1 or offsets.dtype.kind not in "iu" or offsets[0] != 0:
         raise ValueError(
             f"{layer}: {name} is {level!r}; expected offsets (not lengths), such as [0, 2, 5]"
         )
-    return paddle.assign(offsets.astype("int32"))
+    return paddle.assign(offsets.astype("int64"))
 
 
 def lod_reset(x: Value, y: Value | None = None, target_lod: Sequence[int] | None = None) -> Value:
