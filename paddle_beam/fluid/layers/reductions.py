@@ -1,8 +1,8 @@
 """Sums, means, norms and rankings along axes."""
 
 from collections.abc import Callable, Sequence
-from numbers import Real
 
+import numpy as np
 import paddle
 from paddle.pir import Value
 
@@ -103,7 +103,7 @@ def topk(input: Value, k: int | Value, name: str | None = None) -> tuple[Value, 
     require_variables("topk", input=input)
     if isinstance(k, Value):
         size = paddle.cast(k, "int64"), -1
-    elif not isinstance(k, Real):
+    elif not isinstance(k, int | float | np.number):
         raise TypeError(f"topk: k is a {type(k).__name__}; expected an integer or a Variable")
     elif k < 1:
         raise ValueError(f"topk: k is {k}; expected at least 1")
