@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nox
+from packaging.version import Version
 
 ROOT = Path(__file__).parent
 OLDEST_PADDLE = "2.6.2"
@@ -18,9 +19,12 @@ RELEASES = [
     ("3.13", "3.2.2"),
     ("3.10", "3.3.1"),
 ]
-OPERATOR_TESTS = ["tests/ops", "tests/native", "tests/test_releases.py"]
-MODEL_TESTS = ["tests/decoding", "tests/translation", "tests/fluid"]
-MODEL_TESTS += ["tests/safety/test_mistakes.py", "tests/safety/test_predictor.py"]
+# Each group of tests, by the oldest release that runs it. tests/test_releases.py has the refusals.
+TESTS = {
+    OLDEST_PADDLE: ["tests/ops", "tests/native", "tests/test_releases.py"],
+    "3.0.0": ["tests/decoding", "tests/translation"],
+    "3.1.1": ["tests/fluid", "tests/safety/test_mistakes.py", "tests/safety/test_predictor.py"],
+}
 # Compiling all of Paddle's Python to bytecode would take longer than installing it.
 QUICKLY = ("--quiet", "--no-compile")
 
@@ -34,20 +38,23 @@ nox.options.error_on_missing_interpreters = True
 @nox.parametrize("python,paddle", RELEASES, ids=["-".join(pair) for pair in RELEASES])
 def matrix(session: nox.Session, paddle: str) -> None:
     """All that stands on Paddle, on each release."""
-    _test(session, paddle, OPERATOR_TESTS + (MODEL_TESTS if paddle != OLDEST_PADDLE else []))
+    _test(session, paddle)
 
 
 @nox.session
 def oldest(session: nox.Session) -> None:
     """The operators on the oldest Paddle, with whichever Python runs nox."""
-    _test(session, OLDEST_PADDLE, OPERATOR_TESTS)
+    _test(session, OLDEST_PADDLE)
 
 
-def _test(session: nox.Session, paddle: str, tests: list[str]) -> None:
+def _test(session: nox.Session, paddle: str) -> None:
+    tests = [path for first in TESTS if Version(first) <= Version(paddle) for path in TESTS[first]]
     session.install(*QUICKLY, "--editable", ".[test]", f"paddlepaddle=={paddle}")
     session.run("paddle-beam", "build")
     parallel = ["--numprocesses", "auto", "--maxprocesses", "4", "--dist", "worksteal"]
-    session.run("pytest", *(session.posargs or [*parallel, *tests]), env={"OMP_NUM_THREADS": "1"})
+    # The tests of narrower instruction sets are slow, and Paddle's release has no part in them.
+    arguments = session.posargs or [*parallel, "-k", "not narrower", *tests]
+    session.run("pytest", *arguments, env={"OMP_NUM_THREADS": "1"})
 
 
 @nox.session(reuse_venv=False)

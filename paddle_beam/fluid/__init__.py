@@ -5,7 +5,8 @@ import paddle
 
 from paddle_beam.releases import require_paddle as _require_paddle
 
-_require_paddle("3.0.0", "paddle_beam.fluid")
+# On tensors of no rows, which every search ends in, 3.0's own operators crash or misjudge shapes.
+_require_paddle("3.1.1", "paddle_beam.fluid")
 if not paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"]:
     raise ImportError("paddle_beam.fluid needs Paddle's PIR mode: unset FLAGS_enable_pir_api")
 paddle.enable_static()
