@@ -100,6 +100,4 @@ def beside_gpu_paddle(session: nox.Session) -> None:
     listed = str(session.run("pip", "list", "--format=freeze", silent=True))
     if "paddlepaddle==" in listed:
         session.error("the CPU build of Paddle was installed over the GPU build")
-    complaints = str(session.run("pip", "check", silent=True, success_codes=[1]))
-    if missing := set(re.findall(r"requires ([\w-]+)", complaints)) - {"paddlepaddle"}:
-        session.error(f"the manual's list of packages lacks {sorted(missing)}")
+    _expect(session, "paddle_beam", "paddle-beam", "--version")
