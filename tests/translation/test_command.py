@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -91,7 +92,9 @@ def test_a_mistake_gets_one_line_and_changes_no_output(
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGPIPE])
 def test_it_answers_line_by_line_and_ends_quietly(tiny, ending):
     command = [*COMMAND, *tiny, "--batch-size", "1", "--no-progress"]
-    with subprocess.Popen(command, bufsize=0, **PIPES) as process:
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, bufsize=0, preexec_fn=heed_ctrl_c, **PIPES) as process:
         process.stdin.write(b"\n")
         assert process.stdout.readline() == b"\n"
         if ending == signal.SIGINT:
