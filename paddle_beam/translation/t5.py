@@ -82,7 +82,7 @@ class T5:
         return paddle.arange(_count(lengths)), Cache(
             memories=[layer.cross_memory(x) for layer in self._decoder],
             histories=[paddle.zeros([1, key_and_value], "float32") for _ in self._decoder],
-            links=paddle.full_like(lengths, -1),
+            links=paddle.full([_count(lengths)], -1, "int64"),
             spans=spans,
         )
 
