@@ -2,6 +2,8 @@
 // here copies.
 #pragma once
 
+#include <cstring>
+
 #include "glue/operator.h"
 
 namespace paddle_beam::glue {
@@ -22,6 +24,26 @@ inline Tensors on_place(Tensors tensors, const paddle::Place& place) {
 }
 
 inline Tensor on_host(const Tensor& tensor) { return on_place(tensor, phi::CPUPlace()); }
+
+inline int64_t integer_of(const Tensor& x, const char* name) {
+  if (x.numel() != 1) refuse(name, " has shape ", shape_text(x), "; expected one integer");
+  return *host_data<int64_t>(x, name);
+}
+
+inline Lod read_packed(const Tensor& anywhere) {
+  const Tensor packed = on_host(anywhere);
+  const int64_t* cursor = host_data<int64_t>(packed, "the packed LoD");
+  return unpack_lod(cursor, cursor + packed.numel());
+}
+
+// Sharing the memory would be unsafe: Paddle lets later operators overwrite their inputs.
+inline Tensor copy_of(const Tensor& x) {
+  if (x.numel() > 0 && !is_host(place_of(x))) return paddle::experimental::assign(x);
+  Tensor copy = allocate(x.shape(), x.dtype(), place_of(x));
+  if (x.numel() == 0) return copy;
+  std::memcpy(copy.data(), x.data(), x.numel() * phi::SizeOf(x.dtype()));
+  return copy;
+}
 
 // `PD_KERNEL(ThroughHost<kernel>::run)` makes a CPU kernel take tensors on any device. It gets
 // copies on the host, and its outputs go to the device of its first input.

@@ -7,12 +7,6 @@
 
 namespace paddle_beam::glue {
 
-inline Lod read_packed(const Tensor& anywhere) {
-  const Tensor packed = on_host(anywhere);
-  const int64_t* cursor = host_data<int64_t>(packed, "the packed LoD");
-  return unpack_lod(cursor, cursor + packed.numel());
-}
-
 inline layers::Offsets sequences_of(const Tensor& x, const Tensor& packed, const char* name) {
   if (x.dims().size() == 0) refuse(name, " is a scalar; expected rows");
   return layers::sequences_of(read_packed(packed), x.dims()[0], name);

@@ -1,18 +1,7 @@
 // paddle_beam_pack_lod and paddle_beam_with_lod: LoD as an ordinary tensor, and back.
-#include <cstring>
-
 #include "glue/host.h"
 
 namespace paddle_beam::glue::packed {
-
-// Sharing the memory would be unsafe: Paddle lets later operators overwrite their inputs.
-Tensor copy_of(const Tensor& x) {
-  if (x.numel() > 0 && !is_host(place_of(x))) return paddle::experimental::assign(x);
-  Tensor copy = allocate(x.shape(), x.dtype(), place_of(x));
-  if (x.numel() == 0) return copy;
-  std::memcpy(copy.data(), x.data(), x.numel() * phi::SizeOf(x.dtype()));
-  return copy;
-}
 
 Tensors pack(const Tensor& x) {
   std::vector<int64_t> packed;
@@ -27,9 +16,7 @@ std::vector<DataType> pack_dtype(const DataType&) { return {DataType::INT64}; }
 Tensors with_lod(const Tensor& x, const Tensor& packed) {
   return reporting_as("set_lod", [&] {
     expect_data(x, "x");
-    const Tensor words = on_host(packed);
-    const int64_t* cursor = host_data<int64_t>(words, "lod");
-    const Lod lod = unpack_lod(cursor, cursor + packed.numel());
+    const Lod lod = read_packed(packed);
     check_lod(lod, x.dims().size() == 0 ? 1 : x.dims()[0], "x");
     const Tensor out = copy_of(x);
     set_lod(out, lod);

@@ -18,7 +18,7 @@ int64_t rows_of(const Shape& shape) {
 
 Tensors count(const Tensor& sequences, int64_t level) {
   return reporting_as("DynamicRNN", [&] {
-    const TimeSteps steps(lists::unpacked(sequences), level);
+    const TimeSteps steps(read_packed(sequences), level);
     return Tensors{host_tensor<int64_t>(std::vector<int64_t>{steps.count()})};
   });
 }
@@ -29,12 +29,12 @@ DataTypes count_dtype(const DataType&) { return {DataType::INT64}; }
 Tensors rows(const Tensor& sequences, const Tensor& x, const Tensor& x_lod, const Tensor& step,
              const std::string& role, int64_t level) {
   return reporting_as("DynamicRNN", [&] {
-    const TimeSteps steps(lists::unpacked(sequences), level);
+    const TimeSteps steps(read_packed(sequences), level);
     const auto choose = role == "step_input"     ? &TimeSteps::step_input
                         : role == "static_input" ? &TimeSteps::static_input
                                                  : &TimeSteps::memory;
-    const RowChoice choice = (steps.*choose)(lists::unpacked(x_lod), rows_of(x.shape()),
-                                             lists::integer_of(step, "the step"));
+    const RowChoice choice =
+        (steps.*choose)(read_packed(x_lod), rows_of(x.shape()), integer_of(step, "the step"));
     return Tensors{host_tensor<int64_t>(choice.rows), lists::packed_tensor(choice.lod)};
   });
 }
@@ -52,8 +52,8 @@ Tensors collect(const Tensor& handle, const Tensor& x, const Tensor& x_lod) {
     std::vector<int64_t> own_rows(rows_of(x.shape()));
     std::iota(own_rows.begin(), own_rows.end(), first_row);
     list->rows += own_rows.size();
-    list->entries.push_back({lists::copy_of(x), x.shape(), x.dtype()});
-    set_lod(list->entries.back().values, lists::unpacked(x_lod));
+    list->entries.push_back({copy_of(x), x.shape(), x.dtype()});
+    set_lod(list->entries.back().values, read_packed(x_lod));
     return Tensors{lists::handle_of(list), host_tensor<int64_t>(own_rows)};
   });
 }
@@ -91,10 +91,10 @@ Tensors join(const Tensor& handle, const Tensor& sequences, int64_t level, int64
     }
     RowChoice choice{std::vector<int64_t>(sources.size()), {}};
     std::iota(choice.rows.begin(), choice.rows.end(), 0);
-    if (level >= 0) choice = TimeSteps(lists::unpacked(sequences), level).join(lods, row_counts);
+    if (level >= 0) choice = TimeSteps(read_packed(sequences), level).join(lods, row_counts);
 
     shape[0] = choice.rows.size();
-    Tensor out = lists::allocate_any(shape, static_cast<DataType>(dtype));
+    Tensor out = lists::allocate_on_host(shape, static_cast<DataType>(dtype));
     std::vector<int64_t> places(sources.size());
     char* const joined = out.numel() > 0 ? static_cast<char*>(out.data()) : nullptr;
     for (size_t row = 0; row < choice.rows.size(); ++row) {

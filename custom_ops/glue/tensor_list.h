@@ -8,7 +8,7 @@
 #include <cstring>
 #include <memory>
 
-#include "glue/operator.h"
+#include "glue/host.h"
 
 namespace paddle_beam::glue::lists {
 
@@ -48,12 +48,8 @@ inline Tensor handle_of(const std::shared_ptr<List>& list) {
 
 inline size_t bytes_of(const Tensor& x) { return x.numel() * phi::SizeOf(x.dtype()); }
 
-// Has memory even if any of its sizes is zero.
-inline Tensor allocate_any(const Shape& shape, DataType dtype) {
-  const bool is_empty = std::count(shape.begin(), shape.end(), 0);
-  Tensor tensor = paddle::experimental::empty(is_empty ? Shape{1} : shape, dtype, phi::CPUPlace());
-  if (is_empty) dense(tensor).Resize(phi::make_ddim(shape));
-  return tensor;
+inline Tensor allocate_on_host(const Shape& shape, DataType dtype) {
+  return allocate(shape, dtype, phi::CPUPlace());
 }
 
 inline const char* bytes_at(const Tensor& x) {
@@ -63,22 +59,9 @@ inline const char* bytes_at(const Tensor& x) {
 }
 
 inline Tensor tensor_from(const void* bytes, const Shape& shape, DataType dtype) {
-  Tensor tensor = allocate_any(shape, dtype);
+  Tensor tensor = allocate_on_host(shape, dtype);
   if (tensor.numel() > 0) std::memcpy(tensor.data(), bytes, bytes_of(tensor));
   return tensor;
-}
-
-// Sharing would be unsafe: Paddle reuses the memory of a tensor that it believes dead.
-inline Tensor copy_of(const Tensor& x) { return tensor_from(bytes_at(x), x.shape(), x.dtype()); }
-
-inline int64_t integer_of(const Tensor& x, const char* name) {
-  if (x.numel() != 1) refuse(name, " has shape ", shape_text(x), "; expected one integer");
-  return *host_data<int64_t>(x, name);
-}
-
-inline Lod unpacked(const Tensor& packed) {
-  const int64_t* cursor = host_data<int64_t>(packed, "the packed LoD");
-  return unpack_lod(cursor, cursor + packed.numel());
 }
 
 inline Tensor packed_tensor(const Lod& lod) {

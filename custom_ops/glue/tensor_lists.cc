@@ -67,7 +67,8 @@ Tensors item(const Tensor& handle, int64_t index, int64_t dtype) {
     if (entry.values.defined()) return Tensors{entry.values};
     const bool is_known =
         std::all_of(entry.shape.begin(), entry.shape.end(), [](int64_t size) { return size >= 0; });
-    return Tensors{allocate_any(is_known ? entry.shape : Shape{0}, static_cast<DataType>(dtype))};
+    return Tensors{
+        allocate_on_host(is_known ? entry.shape : Shape{0}, static_cast<DataType>(dtype))};
   });
 }
 
@@ -99,7 +100,7 @@ Tensors take_at(const Tensor& handle, const Tensor& index, const Tensor& x) {
     const std::shared_ptr<List> list = list_of(handle);
     Tensor sum = std::exchange(entry_at(*list, index).values, Tensor());
     if (!sum.defined()) {
-      sum = allocate_any(x.shape(), x.dtype());
+      sum = allocate_on_host(x.shape(), x.dtype());
       if (sum.numel() > 0) std::memset(sum.data(), 0, bytes_of(sum));
     }
     return Tensors{handle_of(list), sum};
@@ -114,26 +115,6 @@ DataTypes add_at_dtype(const DataType&, const DataType&, const DataType&) {
 DataTypes take_at_dtypes(const DataType&, const DataType&, const DataType& x) {
   return {DataType::FLOAT32, x};
 }
-
-// What to put in one of Paddle's own arrays: a copy that can be read back even if it is empty,
-// with a LoD that, as in fluid, need not fit it.
-Tensors array_entry(const Tensor& x, const Tensor& lod) {
-  return reporting_as("array_write", [&] {
-    const Tensor entry = copy_of(x);
-    set_lod(entry, unpacked(lod));
-    return Tensors{entry};
-  });
-}
-
-Shapes array_entry_shape(const Shape& x, const Shape&) { return {x}; }
-DataTypes array_entry_dtype(const DataType& x, const DataType&) { return {x}; }
-
-Tensors array_entry_grad(const Tensor& out_grad) {
-  return reporting_as("array_write's gradient", [&] { return Tensors{copy_of(out_grad)}; });
-}
-
-Shapes same_shape(const Shape& x) { return {x}; }
-DataTypes same_dtype(const DataType& x) { return {x}; }
 
 }  // namespace paddle_beam::glue::lists
 
@@ -181,17 +162,3 @@ PD_BUILD_OP(paddle_beam_list_take_at)
     .SetKernelFn(PD_KERNEL(paddle_beam::glue::lists::take_at))
     .SetInferShapeFn(PD_INFER_SHAPE(paddle_beam::glue::lists::take_at_shapes))
     .SetInferDtypeFn(PD_INFER_DTYPE(paddle_beam::glue::lists::take_at_dtypes));
-
-PD_BUILD_OP(paddle_beam_array_entry)
-    .Inputs({"X", "Lod"})
-    .Outputs({"Out"})
-    .SetKernelFn(PD_KERNEL(paddle_beam::glue::lists::array_entry))
-    .SetInferShapeFn(PD_INFER_SHAPE(paddle_beam::glue::lists::array_entry_shape))
-    .SetInferDtypeFn(PD_INFER_DTYPE(paddle_beam::glue::lists::array_entry_dtype));
-
-PD_BUILD_GRAD_OP(paddle_beam_array_entry)
-    .Inputs({paddle::Grad("Out")})
-    .Outputs({paddle::Grad("X")})
-    .SetKernelFn(PD_KERNEL(paddle_beam::glue::lists::array_entry_grad))
-    .SetInferShapeFn(PD_INFER_SHAPE(paddle_beam::glue::lists::same_shape))
-    .SetInferDtypeFn(PD_INFER_DTYPE(paddle_beam::glue::lists::same_dtype));

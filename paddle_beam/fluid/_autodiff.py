@@ -11,7 +11,7 @@ from paddle.pir import Block, Operation, Value
 
 from paddle_beam.fluid import _activity, _lists, _pir, _python_calls
 from paddle_beam.fluid._activity import origin
-from paddle_beam.fluid._blocks import finish_branches
+from paddle_beam.fluid._blocks import carried_shape, finish_branches, start_loop
 from paddle_beam.fluid._gradient_flags import can_have_gradient
 from paddle_beam.fluid._lod import Lod
 from paddle_beam.fluid._state import Binding
@@ -70,7 +70,7 @@ class _Sweep:
             return
         key = origin(value).hash()
         if key in self._gradients and not _pir.is_array(value):
-            add = paddle._C_ops.add_ if key in self._running_sums else paddle._C_ops.add
+            add = _pir.ops.add_ if key in self._running_sums else _pir.ops.add
             gradient = add(self._gradients[key], gradient)
         self._gradients[key] = gradient
 
@@ -119,7 +119,7 @@ class _Sweep:
         rows = self.of(op.result(0))
         if op.name() == "pd_op.embedding":
             index, rows = index.reshape([-1]), rows.reshape([-1, table.shape[1]])
-        self._gradients[table.hash()] = paddle._C_ops.index_add_(self.of(table), index, rows, 0)
+        self._gradients[table.hash()] = _pir.ops.index_add_(self.of(table), index, rows, 0)
 
     def _array_read(self, op: Operation) -> None:
         """An array's gradient is a list, which holds only the entries that have one."""
@@ -187,7 +187,7 @@ class _Sweep:
             self.of(value) if _pir.is_array(value) else filled_like(value, 0) for value in outer
         ]
         tape = Tape(op)
-        reverse = _pir.build_while(tape.has_entries, firsts).as_operation()
+        reverse = start_loop(tape.has_entries, firsts, [carried_shape(x, x) for x in firsts])
         (block,) = _pir.inner_blocks(reverse)
 
         inner = _Sweep(self._active)

@@ -85,7 +85,11 @@ def _with_shape(value: Value, shape: list[int]) -> Value:
     """`value`, declared to have `shape`."""
     if _pir.is_array(value) or _pir.shape_of(value) == shape:
         return value
-    value = paddle._C_ops.assign(value)
+    return _copy(value, shape)
+
+
+def _copy(value: Value, shape: list[int]) -> Value:
+    value = _pir.ops.assign(value)
     _pir.set_shape(value, shape)
     return value
 
@@ -101,10 +105,13 @@ def _first_value(entry: Binding, written: Value) -> Value:
 
 def start_loop(condition: Value, entries: list[Value], shapes: list[list[int]]) -> Operation:
     """A `while` operator with an empty body, whose carried values have the given shapes."""
-    # The interpreter overwrites a loop's condition, so the loop gets its own.
-    condition = paddle._C_ops.assign(condition)
-    entries = [_with_shape(entry, shape) for entry, shape in zip(entries, shapes, strict=True)]
-    return _pir.build_while(condition, entries).as_operation()
+    # The interpreter overwrites a loop's condition, and frees its first values even if they are
+    # read again later. So the loop gets its own.
+    copies = [
+        entry if _pir.is_array(entry) else _copy(entry, shape)
+        for entry, shape in zip(entries, shapes, strict=True)
+    ]
+    return _pir.build_while(_pir.ops.assign(condition), copies).as_operation()
 
 
 def carried_shape(entry: Value, written: Value) -> list[int]:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import paddle
 
 from paddle_beam.fluid import _pir
 
@@ -18,14 +17,14 @@ _NAMES = {
     "FP32": "float32",
     "FP64": "float64",
 }
-_BY_CODE = {code: getattr(paddle.pir.core.DataType, name.upper()) for code, name in _NAMES.items()}
+_BY_CODE = {code: getattr(_pir.DataType, name.upper()) for code, name in _NAMES.items()}
 _BY_NAME = {name: _BY_CODE[code] for code, name in _NAMES.items()}
 FLOATS = (_BY_CODE["FP16"], _BY_CODE["FP32"], _BY_CODE["FP64"])
 
 
 def as_dtype(dtype: Any) -> Any:
     """Paddle's type for a string, a numpy type or a `VarType`."""
-    if isinstance(dtype, paddle.pir.core.DataType):
+    if isinstance(dtype, _pir.DataType):
         return dtype
     if isinstance(dtype, _pir.VarDesc.VarType) and dtype.name in _BY_CODE:
         return _BY_CODE[dtype.name]

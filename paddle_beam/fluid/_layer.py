@@ -60,9 +60,10 @@ class Layer:
     def output(self, value: Value, lod: Value | Lod | None = None, out: Value | None = None) -> Any:
         """Name a result, or write it to `out`. `lod` may be a variable whose LoD it shares."""
         lod = lod_of(lod) if isinstance(lod, Value) else lod or Lod()
+        value = state_of().own(value)
         holder = state_of().holders.get(value.hash())
         if holder is not None and holder.is_same(value):
-            value = paddle._C_ops.assign(value)
+            value = _pir.ops.assign(value)
         if out is None:
             return Variable(value, unique_name.generate(f"{self.name}.tmp"), lod)
         write(out, value, lod)

@@ -78,6 +78,7 @@ def unpacked_offsets(packed: np.ndarray) -> list[list[int]]:
 def lod_of(x: Value) -> Lod:
     """The LoD that `x` has at this point of the program."""
     state = state_of()
+    x = state.own(x)
     variable = x if hasattr(x, "_lod") else state.holders.get(x.hash())
     if variable is None or not variable.is_same(x):
         return _inherited_lod(x)

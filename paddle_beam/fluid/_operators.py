@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+import paddle
 from paddle.pir import Value
 
-from paddle_beam.fluid import layers
+from paddle_beam.fluid import layers, unique_name
 from paddle_beam.fluid._dtypes import FLOATS
 from paddle_beam.fluid._layer import Layer
 from paddle_beam.fluid._variable import Variable
@@ -44,11 +45,21 @@ def _binary(
     method: str, layer_name: str, is_reversed: bool = False
 ) -> Callable[[Variable, Any], Any]:
     def apply(self: Variable, other: Any) -> Any:
+        if not isinstance(other, Value) and (
+            isinstance(other, str) or not hasattr(other, "__float__")
+        ):
+            return NotImplemented
+        # Fluid's operators count apart from its layers.
+        name = unique_name.generate("tmp")
+        with unique_name.guard(f"{name}."):
+            result = compute(self, other)
+        result.name = name
+        return result
+
+    def compute(self: Variable, other: Any) -> Variable:
         if isinstance(other, Value):
             if other.dtype != self.dtype:
                 other = layers.cast(other, self.dtype)
-        elif isinstance(other, str) or not hasattr(other, "__float__"):
-            return NotImplemented
         elif self.dtype in FLOATS and method in _AS_SCALE:
             scale, bias = _AS_SCALE[method](float(other))
             return layers.scale(self, scale, bias)
@@ -70,9 +81,16 @@ def _binary(
     return apply
 
 
+def _position(part: Any) -> Any:
+    """A variable of one integer is a position, where Paddle would take it for a list of them."""
+    is_position = isinstance(part, Variable) and part.shape == [1] and "INT" in part.dtype.name
+    return paddle.reshape(part, []) if is_position else part
+
+
 def _getitem(self: Variable, index: Any) -> Variable:
-    value = Value.__getitem__(self, index)
-    first = index[0] if isinstance(index, tuple) and index else index
+    parts = index if isinstance(index, tuple) else (index,)
+    value = Value.__getitem__(self, tuple(map(_position, parts)))
+    first = parts[0] if parts else Ellipsis
     keeps_rows = first is Ellipsis or (isinstance(first, slice) and first == slice(None))
     return Layer("slice").output(
         value if value.shape else value.reshape([1]), lod=self if keeps_rows else None

@@ -12,6 +12,7 @@ from paddle.base.libpaddle import pir
 from paddle.base.proto import framework_pb2
 from paddle.pir import Block, Operation, Program, Value
 
+DataType = core.DataType
 DenseTensor = core.DenseTensor
 EnforceNotMet = core.EnforceNotMet
 EOFException = core.EOFException
@@ -31,7 +32,7 @@ write_program = core.serialize_pir_program
 
 WHILE, IF, YIELD = "pd_op.while", "pd_op.if", "cf.yield"
 COMBINE, SPLIT = "builtin.combine", "builtin.split"
-DATA, PARAMETER = "pd_op.data", "builtin.parameter"
+DATA, PARAMETER, FETCH = "pd_op.data", "builtin.parameter", "pd_op.fetch"
 
 
 def build_before(op: Operation) -> None:
@@ -205,6 +206,20 @@ def create_fetch(value: Value, position: int) -> None:
 
 def feed(scope: Any, name: str, tensor: Any) -> None:
     core.set_feed_variable(scope, tensor, name, 0)
+
+
+def new_tensor(array: Any, lod: list[list[int]], place: Any) -> Any:
+    """A `LoDTensor` that holds a copy of `array`."""
+    tensor = DenseTensor()
+    tensor.set(array, place)
+    tensor.set_lod(lod)
+    return tensor
+
+
+def move(tensor: Any, place: Any) -> None:
+    """Take a tensor from the host to a device, or back, unless it is there already."""
+    if tensor._place().is_cpu_place() != isinstance(place, paddle.CPUPlace):
+        tensor._share_data_with(tensor._copy(place))
 
 
 class Runner:

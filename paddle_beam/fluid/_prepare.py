@@ -29,7 +29,7 @@ def find(program: Program, target: Any) -> Binding:
             raise ValueError(f"nothing in the program writes to '{target.name}'")
         binding = target._binding
     else:
-        value = state.cloned_values.get(target.hash(), target)
+        value = state.own(target)
         if value.block.program is not program:
             raise ValueError(f"{target} belongs to another Program")
         binding = Binding(value, None)
@@ -47,14 +47,12 @@ def _made_inside(program: Program, value: Value) -> str:
 
 
 def _check_visible(program: Program, block: Block, visible: set[int]) -> None:
-    """The interpreter would crash on a read of what belongs to another block or program."""
+    """The interpreter would crash on a read of what belongs to another block."""
     visible = visible | {argument.hash() for argument in block.args()}
     for op in block.ops:
         for source in op.operands_source():
             if source.hash() not in visible and _pir.exists(source):
-                if source.block.program is program:
-                    raise ValueError(_made_inside(program, source))
-                raise ValueError(f"{op.name()} reads a variable that belongs to another Program")
+                raise ValueError(_made_inside(program, source))
         for inner in _pir.inner_blocks(op):
             if not len(inner) or inner.back().name() != _pir.YIELD:
                 raise ValueError("the program holds a loop or branch that was never finished")
@@ -62,8 +60,33 @@ def _check_visible(program: Program, block: Block, visible: set[int]) -> None:
         visible.update(result.hash() for result in op.results())
 
 
+def adopt_originals(program: Program) -> None:
+    """Point the layers that were added to a clone at its own variables, not at the original's.
+
+    Any other read of another program is cut and refused: freeing that one would end the process.
+    """
+    block = program.global_block()
+    replacements, strangers = {}, []
+    for value in _pir.outer_values(block):
+        if value.block.program is program:
+            continue
+        own = state_of(program).own(value)
+        if own is value:
+            holder = state_of(value.block.program).holders.get(value.hash())
+            strangers.append("a variable" if holder is None else repr(holder.name))
+            with _pir.building(block.front()):
+                name = f"{strangers[-1]} of another Program"
+                own = _pir.create_input(name, _pir.shape_of(value), value.dtype)
+        replacements[value.hash()] = own
+    if replacements:
+        _pir.replace_inside(block, replacements)
+    if strangers:
+        raise ValueError(f"a layer reads {strangers[0]}, which belongs to another Program")
+
+
 def copy_program(program: Program) -> tuple[Program, Any]:
     """A plain clone, and the mapping from the original's values to its own."""
+    adopt_originals(program)
     _check_visible(program, program.global_block(), set())
     mapping = _pir.IrMapping()
     with _pir.building(program.global_block()):
@@ -105,15 +128,30 @@ def for_export(
             output, lod = mapping.look_up(value), lod or Lod()
             if lod.level and not lod.is_absent:
                 outputs.append(with_own_lod(output, Lod(mapping.look_up(lod.packed))))
+            elif state_of(program).block_count > 1:
+                # A loop's result can keep a stale oneDNN layout, which the predictor cannot read.
+                outputs.append(with_own_lod(output, Lod()))
             else:
-                outputs.append(paddle._C_ops.assign(output))
+                outputs.append(_pir.ops.assign(output))
     inputs = inputs_of(exported)
     feeds = [inputs[name] for name in feed_names]
     drop_training(exported)
     simplify(exported, [*outputs, *feeds], keep_effects=False)
     if any(op.name() == CALL_PYTHON for op in _pir.walk(exported.global_block())):
         raise ValueError("a program that calls py_func cannot be saved: use save_params")
+    _hide_constant_conditions(exported)
     unfed = [name for name in inputs_of(exported) if name not in feed_names]
     if unfed:
         raise ValueError(f"the targets also depend on {unfed}, which the feed names leave out")
     return exported, feeds, outputs
+
+
+def _hide_constant_conditions(program: Program) -> None:
+    """The predictor tries to fold a loop or branch on constants, and fails. It folds no array."""
+    with paddle.static.program_guard(program):
+        for op in [op for op in _pir.walk(program.global_block()) if op.num_regions()]:
+            if op.name() == _pir.IF or op.get_parent_block().parent_block is None:
+                with _pir.building(op):
+                    zero = _pir.ops.array_length(_pir.ops.create_array(paddle.float32))
+                    condition = _pir.ops.logical_or(op.operand_source(0), zero.astype("bool"))
+                op.operand(0).set_source(condition)

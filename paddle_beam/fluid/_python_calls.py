@@ -54,7 +54,8 @@ class PythonFunction:
     def __call__(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
         """Both ways, each tensor is followed by its packed LoD."""
         tensors = [
-            _tensor(values, lod) for values, lod in zip(arrays[::2], arrays[1::2], strict=True)
+            _pir.new_tensor(values, unpacked_offsets(lod), paddle.CPUPlace())
+            for values, lod in zip(arrays[::2], arrays[1::2], strict=True)
         ]
         returned = self.function(*tensors)
         if not self.result_dtypes:
@@ -77,17 +78,10 @@ _functions: WeakValueDictionary[int, PythonFunction] = WeakValueDictionary()
 _failure = threading.local()
 
 
-def _tensor(values: np.ndarray, packed: np.ndarray) -> Any:
-    tensor = _pir.DenseTensor()
-    tensor.set(values, paddle.CPUPlace())
-    tensor.set_lod(unpacked_offsets(packed))
-    return tensor
-
-
 def _array(view: _View) -> np.ndarray:
     shape, dtype = (
         view.shape[: view.rank],
-        np.dtype(dtype_name(paddle.pir.core.DataType(view.dtype))),
+        np.dtype(dtype_name(_pir.DataType(view.dtype))),
     )
     return np.frombuffer(
         ctypes.string_at(view.bytes, math.prod(shape) * dtype.itemsize), dtype

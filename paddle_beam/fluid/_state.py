@@ -53,6 +53,10 @@ class ProgramState:
     # For a startup program: the shape and type of everything that it initialises.
     initialised: dict[str, tuple[list[int], Any]] = field(default_factory=dict)
 
+    def own(self, value: Value) -> Value:
+        """In a clone, what a value of the original stands for: fluid found variables by name."""
+        return self.cloned_values.get(value.hash(), value)
+
     def depth_of(self, value: Value) -> int:
         """How many of the open frames enclose the definition of `value`."""
         depths = {id(frame.block): depth for depth, frame in enumerate(self.frames, 1)}

@@ -1,6 +1,5 @@
 """What a loop or a branch keeps from its forward pass for its gradient."""
 
-import paddle
 from paddle.pir import Block, Operation, Value
 
 from paddle_beam.fluid import _lists, _pir
@@ -23,8 +22,12 @@ class Tape:
                 "paddle_beam_list_open", _lists.empty_list(), _lists.empty_list()
             )
         _pir.mark(_pir.producer(self._handle), TRAINING_ONLY)
-        result = forward.result(0)
-        finished = paddle._C_ops.array_length(result) if _pir.is_array(result) else result
+        finished = forward.result(0)
+        if finished.block.parent_block is not None:
+            # The enclosing gradient already waits for all of its own forward pass.
+            finished = self._handle
+        elif _pir.is_array(finished):
+            finished = _pir.ops.array_length(finished)
         self._filled, self.has_entries = call_operator(
             "paddle_beam_list_open", self._handle, finished
         )

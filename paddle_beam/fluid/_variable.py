@@ -44,6 +44,22 @@ class Shape(list):
         return repr(tuple(self))
 
 
+class Kind:
+    """Fluid compares `variable.type` with a `VarType`, and Paddle calls it."""
+
+    def __init__(self, value: Value) -> None:
+        self._value = value
+
+    def __call__(self) -> Any:
+        return Value.type(self._value)
+
+    def __eq__(self, other: object) -> bool:
+        kinds = _pir.VarDesc.VarType
+        return isinstance(other, kinds) and other == (
+            kinds.DENSE_TENSOR_ARRAY if _pir.is_array(self._value) else kinds.DENSE_TENSOR
+        )
+
+
 class Variable(Value):
     """A tensor of a program, which Paddle's functions accept. `_operators` adds `+` and such."""
 
@@ -96,6 +112,10 @@ class Variable(Value):
         return Shape(_pir.shape_of(self))
 
     @property
+    def type(self) -> Kind:
+        return Kind(self)
+
+    @property
     def lod_level(self) -> int:
         return self._lod.level if self._lod else 0
 
@@ -128,6 +148,13 @@ class Variable(Value):
 
     __str__ = __repr__
     __hash__ = object.__hash__
+
+    def __copy__(self) -> Variable:
+        """In fluid a copy had the same name, and so was the same variable."""
+        return self
+
+    def __deepcopy__(self, memo: Any) -> Variable:
+        return self
 
     def __bool__(self) -> bool:
         """Old code writes `if bias:` for `if bias is not None:`."""
@@ -193,6 +220,8 @@ def write(target: Value, value: Value, lod: Lod) -> None:
     if variable._program is not paddle.static.default_main_program():
         raise ValueError(f"'{variable.name}' belongs to another Program than the one being built")
     before = variable._binding
+    # Fluid checked a feed against what was last written, which says nothing of the feed.
+    variable._checks_feed = False
     is_outer = state.depth_of(variable) < len(state.frames)
     if is_outer:
         state.frames[-1].entries.setdefault(id(variable), (variable, before))
@@ -204,7 +233,7 @@ def write(target: Value, value: Value, lod: Lod) -> None:
         # A loop's or a branch's result has one type. Fluid let int32 replace int64 as it ran.
         value = paddle.cast(value, variable.dtype)
     if variable._storage is not None and not state.frames:
-        paddle._C_ops.assign_out_(value, variable._storage)
+        _pir.ops.assign_out_(value, variable._storage)
         return
     variable._bind(Binding(value, lod))
     # What goes before a loop that is already open runs first, so its body reads the new value.

@@ -10,6 +10,7 @@ from paddle_beam.fluid import _pir
 from paddle_beam.fluid._autodiff import differentiate
 from paddle_beam.fluid._layer import training_only
 from paddle_beam.fluid._lod import Lod, lod_of
+from paddle_beam.fluid._prepare import adopt_originals
 from paddle_beam.fluid._state import has_state, state_of
 from paddle_beam.fluid._variable import Variable, as_variable
 
@@ -28,10 +29,17 @@ def append_backward(
         raise NotImplementedError("append_backward takes no callbacks and no checkpoints")
     program = as_variable(loss, "loss").block.program
     parameters = _variables(program, parameter_list or program.all_parameters())
-    found = gradients(loss, parameters, no_grad_set=no_grad_set)
+    # Any variable's gradient can be fetched, as `name@GRAD`. What is not fetched is not run.
+    chosen = set(map(id, parameters))
+    others = [
+        item
+        for item in program.global_block().vars.values()
+        if id(item) not in chosen and not _pir.is_array(item)
+    ]
+    found = gradients(loss, parameters + others, no_grad_set=no_grad_set)
     return [
         (parameter, gradient)
-        for parameter, gradient in zip(parameters, found, strict=True)
+        for parameter, gradient in zip(parameters, found, strict=False)
         if gradient is not None
     ]
 
@@ -47,6 +55,7 @@ def gradients(
     program = targets[0].block.program
     if any(target.block is not program.global_block() for target in targets):
         raise ValueError("a gradient must be asked for outside every loop and branch")
+    adopt_originals(program)
     seeds = [None] * len(targets) if target_gradients is None else _listed(target_gradients)
     with paddle.static.program_guard(program), training_only():
         gradient_of = differentiate(targets, seeds, _variables(program, no_grad_set or ()))
@@ -55,7 +64,7 @@ def gradients(
             gradient = gradient_of(x)
             holder = None if gradient is None else state_of().holders.get(gradient.hash())
             if holder is not None and holder.is_same(gradient):
-                gradient = paddle._C_ops.assign(gradient)
+                gradient = _pir.ops.assign(gradient)
             found.append(
                 None
                 if gradient is None

@@ -43,6 +43,7 @@ class VarDesc:
         FP32 = as_dtype("float32")
         FP64 = as_dtype("float64")
         LOD_TENSOR = _pir.VarDesc.VarType.DENSE_TENSOR
+        LOD_TENSOR_ARRAY = _pir.VarDesc.VarType.DENSE_TENSOR_ARRAY
 
 
 def _recursive_sequence_lengths(tensor: Any) -> list[list[int]]:

@@ -11,16 +11,18 @@ from typing import Any
 
 import paddle
 from paddle.pir import Block, Program
-from paddle.static import default_main_program, default_startup_program, program_guard
+from paddle.static import default_main_program, default_startup_program
 
 from paddle_beam.fluid import _blocks, _pir, unique_name
 from paddle_beam.fluid._dtypes import as_dtype
 from paddle_beam.fluid._layer import persistable as create_persistable
 from paddle_beam.fluid._lod import Lod
-from paddle_beam.fluid._prepare import copy_program
+from paddle_beam.fluid._prepare import adopt_originals, copy_program
 from paddle_beam.fluid._state import forget_state, has_state, state_of
 from paddle_beam.fluid._trimming import drop_training
 from paddle_beam.fluid._variable import Parameter, Variable, as_variable
+from paddle_beam.fluid.core import VarDesc
+from paddle_beam.lod import pack_lod
 
 __all__ = [
     "Block",
@@ -44,6 +46,16 @@ is_compiled_with_cuda = paddle.is_compiled_with_cuda
 
 def cpu_places(device_count: int | None = None) -> list[Any]:
     return [paddle.CPUPlace()] * (device_count or int(os.environ.get("CPU_NUM", 1)))
+
+
+@contextmanager
+def program_guard(main_program: Program, startup_program: Program | None = None) -> Iterator[None]:
+    """Send new layers to `main_program`, and their initializers to `startup_program`."""
+    with paddle.static.program_guard(main_program, startup_program):
+        try:
+            yield
+        finally:
+            adopt_originals(main_program)
 
 
 @contextmanager
@@ -107,6 +119,7 @@ class _ProgramMethods:
         new_state.cloned_values = earlier | values
         new_state.originals = [*state.originals, self]
         new_state.has_control_flow = state.has_control_flow
+        new_state.block_count = state.block_count
         new_state.initialised = dict(state.initialised)
         if for_test:
             vars(clone).pop("lr_scheduler", None)
@@ -175,6 +188,9 @@ class _BlockMethods:
             return self.program.all_parameters()
         return _paddle_all_parameters(self)
 
+    def iter_parameters(self: Block) -> Iterator[Any]:
+        return iter(self.all_parameters())
+
     def create_var(
         self: Block,
         name: str | None = None,
@@ -183,8 +199,11 @@ class _BlockMethods:
         lod_level: int | None = None,
         persistable: bool = False,
         stop_gradient: bool = False,
+        type: Any = VarDesc.VarType.LOD_TENSOR,
     ) -> Variable:
         """A variable for a layer to write, or to be fed."""
+        if type != VarDesc.VarType.LOD_TENSOR:
+            raise NotImplementedError(f"type must be LOD_TENSOR, got {type}: use create_array")
         name = name or unique_name.generate("_generated_var")
         dtype = as_dtype(dtype or "float32")
         sizes = [-1] if shape is None else [-1 if size is None else int(size) for size in shape]
@@ -201,8 +220,10 @@ class _BlockMethods:
                 return create_persistable(name, sizes, dtype, None)
             with _blocks.at_depth(depth):
                 blank = paddle.zeros([max(size, 0) for size in sizes], dtype)
-        _pir.set_shape(blank, sizes)
-        variable = Variable(blank, name, None)
+                _pir.set_shape(blank, sizes)
+                # Only one that may be fed needs a LoD before it is written.
+                lod = Lod(pack_lod(blank), lod_level) if lod_level and not depth else None
+        variable = Variable(blank, name, lod)
         variable.persistable = persistable
         return variable
 

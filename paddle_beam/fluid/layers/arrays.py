@@ -13,6 +13,7 @@ from paddle_beam.fluid._state import state_of
 from paddle_beam.fluid._trimming import THREADED
 from paddle_beam.fluid._variable import TensorArray, Variable, as_variable, write
 from paddle_beam.lod import pack_lod
+from paddle_beam.native import call_operator
 
 __all__ = ["array_length", "array_read", "array_write", "create_array"]
 
@@ -23,7 +24,7 @@ def create_array(dtype: Any) -> TensorArray:
 
 def _new_array(layer: Layer, dtype: Any) -> TensorArray:
     state_of().has_control_flow = True
-    return TensorArray(paddle._C_ops.create_array(as_dtype(dtype)), f"{layer.name}.out", Lod())
+    return TensorArray(_pir.ops.create_array(as_dtype(dtype)), f"{layer.name}.out", Lod())
 
 
 def checked_array(array: Any, argument: str = "array") -> TensorArray:
@@ -34,11 +35,14 @@ def checked_array(array: Any, argument: str = "array") -> TensorArray:
     return array
 
 
-def _index(i: Value) -> Value:
+def _index(i: Value, read: TensorArray | None = None) -> Value:
+    """`i`, checked as the program runs. Paddle's own error is a bare "std::exception"."""
     variable = as_variable(i, "i")
     if dtype_name(variable.dtype) not in ("int32", "int64"):
         raise TypeError(f"i must hold one integer, got {variable}")
-    return paddle.cast(i, "int64") if dtype_name(i.dtype) == "int32" else i
+    index = paddle.cast(i, "int64") if dtype_name(i.dtype) == "int32" else i
+    length = None if read is None else _pir.ops.array_length(read)
+    return call_operator("paddle_beam_array_index", index, length)[0]
 
 
 def array_write(x: Value, i: Value, array: TensorArray | None = None) -> TensorArray:
@@ -50,11 +54,11 @@ def array_write(x: Value, i: Value, array: TensorArray | None = None) -> TensorA
             raise TypeError(f"'{array.name}' holds {dtype_name(array.dtype)}, but x is {x}")
         # Fluid ignored the type that an array was created with.
         with _blocks.at_depth(state_of().depth_of(array)):
-            write(array, paddle._C_ops.create_array(x.dtype), Lod())
+            write(array, _pir.ops.create_array(x.dtype), Lod())
     lod, is_closed = lod_of(x), array.stop_gradient and x.stop_gradient
     # Paddle crashes on an array whose flag was never set.
     _pir.snapshot(array).stop_gradient = array.stop_gradient
-    written = paddle._C_ops.array_write_(array, _lists.with_own_lod(x, lod), _index(i))
+    written = _pir.ops.array_write_(array, _lists.with_own_lod(x, lod), _index(i))
     written.stop_gradient = is_closed
     _pir.mark(_pir.producer(written), THREADED)
     write(array, written, Lod())
@@ -65,13 +69,13 @@ def array_write(x: Value, i: Value, array: TensorArray | None = None) -> TensorA
 
 def array_read(array: TensorArray, i: Value) -> Variable:
     array = checked_array(array)
-    entry = paddle._C_ops.array_read(array, _index(i))
+    entry = _pir.ops.array_read(array, _index(i, array))
     _pir.set_shape(entry, array.entry_shape or [-1])
     entry.stop_gradient = array.stop_gradient
     return Layer("array_read").output(entry, Lod(pack_lod(entry), array.entry_level))
 
 
 def array_length(array: TensorArray) -> Variable:
-    length = paddle._C_ops.array_length(checked_array(array))
+    length = _pir.ops.array_length(checked_array(array))
     length.stop_gradient = True
     return Layer("array_length").output(length)

@@ -86,10 +86,10 @@ class Switch:
         if not self._is_open:
             raise ValueError("case must be called inside `with Switch() as switch:`")
         taken = _pir.snapshot(_condition(condition, "condition"))
-        passed = paddle._C_ops.logical_not(taken)
+        passed = _pir.ops.logical_not(taken)
         if self._none_so_far is not None:
             taken, passed = (
-                paddle._C_ops.logical_and(self._none_so_far, item) for item in (taken, passed)
+                _pir.ops.logical_and(self._none_so_far, item) for item in (taken, passed)
             )
         self._none_so_far = passed
         return _only_if(taken)
@@ -173,7 +173,7 @@ def switch_case(
     index = as_variable(branch_index, "branch_index")
     matches = [
         (
-            Layer("equal").output(paddle._C_ops.equal(index, paddle.full([1], key, index.dtype))),
+            Layer("equal").output(_pir.ops.equal(index, paddle.full([1], key, index.dtype))),
             functions[key],
         )
         for key in sorted(functions)

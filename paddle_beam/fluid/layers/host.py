@@ -1,5 +1,6 @@
 """Layers that leave the program while it runs."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -40,6 +41,8 @@ def py_func(
             f"the skipped variables {sorted(skipped)} must be among x and out, {names}"
         )
     withheld = frozenset(position for position, name in enumerate(names) if name in skipped)
+    if _takes_nothing(func):
+        inputs = []
     function = _python_calls.PythonFunction(
         func, [item.dtype for item in outputs], backward_func, withheld
     )
@@ -58,6 +61,11 @@ def py_func(
     for output, (value, lod) in zip(_listed(out), results, strict=True):
         write(output, value, lod or Lod())
     return out
+
+
+def _takes_nothing(function: Callable[..., Any]) -> bool:
+    """Fluid called such a function without its inputs."""
+    return inspect.isfunction(function) and not inspect.signature(function).parameters
 
 
 def _listed(items: Any) -> list[Any]:

@@ -45,15 +45,11 @@ class _Recurrence:
             if self._step_count is None:
                 raise ValueError(f"the block of {self._layer.name} never calls step_input")
             with self._before_the_loop():
-                self._layer.output(
-                    paddle._C_ops.less_than(self.step_idx, self._step_count), out=running
-                )
+                self._layer.output(_pir.ops.less_than(self.step_idx, self._step_count), out=running)
             for key, update in self._updates.items():
                 self._layer.output(update, lod=update, out=self._memories[key][1])
-            self._layer.output(paddle._C_ops.increment(self.step_idx, 1.0), out=self.step_idx)
-            self._layer.output(
-                paddle._C_ops.less_than(self.step_idx, self._step_count), out=running
-            )
+            self._layer.output(_pir.ops.increment(self.step_idx, 1.0), out=self.step_idx)
+            self._layer.output(_pir.ops.less_than(self.step_idx, self._step_count), out=running)
         self._outputs = [self._joined(steps, sample) for steps, sample in self._collected]
         self._is_finished = True
 

@@ -10,6 +10,7 @@ from paddle_beam.fluid import _pir
 from paddle_beam.fluid._layer import Layer
 from paddle_beam.fluid.layers._operands import (
     as_list,
+    filled_like,
     require_variables,
     with_an_axis,
     without_gradient,
@@ -77,6 +78,9 @@ def cumsum(
     require_variables("cumsum", x=x)
     axis = -1 if axis is None else axis
     result = _pir.ops.cumsum(x, axis, False, bool(exclusive), bool(reverse))
+    if exclusive:
+        # Paddle works in place on a tensor that nothing else reads, and this sum then gives zeros.
+        result = _pir.ops.where(paddle.cast(filled_like(x, 1), "bool"), result, x)
     return Layer("cumsum", None).output(result, lod=x)
 
 

@@ -10,6 +10,7 @@ from paddle.pir import Value
 from paddle_beam.fluid import _pir
 from paddle_beam.fluid._layer import Layer
 from paddle_beam.fluid._lod import lod_of
+from paddle_beam.fluid._variable import TensorArray
 from paddle_beam.fluid.layers._operands import (
     Sizes,
     as_list,
@@ -155,6 +156,12 @@ def concat(input: Sequence[Value], axis: int = 0, name: str | None = None) -> Va
     parts = as_list(input)
     require_one_dtype("concat", parts)
     [axis] = _constant_axes("concat", axis)
+    if isinstance(input, TensorArray):
+        joined, _ = _pir.ops.array_to_tensor(input, axis, False)
+        sizes = list(input.shape)
+        sizes[axis] = -1
+        _pir.set_shape(joined, sizes)
+        return Layer("concat", name).output(joined)
     first, *rest = parts
     lod = lod_of(first)
     if axis in (0, -len(first.shape)) and not lod.is_absent:

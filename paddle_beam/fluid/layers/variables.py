@@ -113,5 +113,5 @@ def increment(x: Value, value: float = 1.0, in_place: bool = True) -> Variable:
     """Add `value` to a variable of one element."""
     layer = Layer("increment")
     return layer.output(
-        paddle._C_ops.increment(as_variable(x), float(value)), lod=x, out=x if in_place else None
+        _pir.ops.increment(as_variable(x), float(value)), lod=x, out=x if in_place else None
     )
