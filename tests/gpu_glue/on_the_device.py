@@ -8,6 +8,7 @@ import pytest
 
 import paddle_beam
 from tests.decoding import running
+from tests.fluid import old_programs
 from tests.gpu_glue.emulated_device import library
 from tests.kernels.cuda.device import Counts
 from tests.ops import runners, test_loops, test_recorded
@@ -109,3 +110,35 @@ def test_generate(options):
     paddle.set_device("cpu")
     expected = running.eager(running.tiny_step, running.tiny_state(), n_best=3, **options)
     running.assert_same(found, expected)
+
+
+@pytest.mark.timeout(120)
+@pytest.mark.parametrize("name", ["lstm_decoder", "penalised_decoder", "attention_gru"])
+def test_a_fluid_loop_goes_to_the_host(name, fluid, monkeypatch):
+    monkeypatch.setattr(fluid, "CPUPlace", lambda: DEVICE)
+    with pytest.warns(UserWarning, match="runs on the CPU"):
+        found = old_programs.printed_by(lambda: old_programs.load(name, "__main__"))
+    old_programs.assert_same(found, old_programs.recorded(name))
+
+
+def test_a_fluid_weight_follows_the_program_that_reads_it(fluid):
+    layers, executor = fluid.layers, fluid.Executor(DEVICE)
+    weight = layers.create_parameter([2], "float32", name="w")
+    plain, branched = weight * 2, layers.cond(weight[0] > 0, lambda: weight * 3, lambda: weight)
+    executor.run(fluid.default_startup_program())
+    stored = fluid.global_scope().find_var("w").get_tensor()
+    stored.set(np.float32([1, 2]), DEVICE)
+    with pytest.warns(UserWarning, match="runs on the CPU"):
+        assert executor.run(fetch_list=[branched])[0].tolist() == [3, 6]
+    assert stored._place().is_cpu_place()
+    assert executor.run(fetch_list=[plain])[0].tolist() == [2, 4]
+    assert stored._place().is_custom_place()
+
+
+@pytest.fixture
+def fluid():
+    from paddle_beam import fluid
+
+    paddle.enable_static()
+    with fluid.program_guard(fluid.Program(), fluid.Program()), fluid.scope_guard(fluid.Scope()):
+        yield fluid
