@@ -65,6 +65,17 @@ bench-generate: $(PEERS_VENV)/.ready
 bench-translation: $(PEERS_VENV)/.ready
 	$(PEERS_BIN)/python -m benchmarks.translation "$(or $(DATA),$(error give DATA=FILE; docs/translation.md has its format))"
 
+# Real fluid needs Python 3.7 on x86-64. Give FLUID_PYTHON to use one that has it already.
+FLUID_PYTHON ?= .venv-fluid/bin/python
+.venv-fluid/bin/python:
+	python3.7 -m venv .venv-fluid
+	$@ -m pip install --quiet --upgrade pip
+	$@ -m pip install --quiet --prefer-binary paddlepaddle==1.8.5 'protobuf<3.21' || { rm $@; false; }
+
+.PHONY: bench-fluid
+bench-fluid: $(VENV)/.ready $(FLUID_PYTHON)
+	$(BIN)/python -m benchmarks.fluid $(FLUID_PYTHON)
+
 .PHONY: fuzz
 fuzz: $(VENV)/.ready
 	$(BIN)/python -m tests.kernels.sanitized.run
