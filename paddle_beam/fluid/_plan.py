@@ -16,8 +16,7 @@ from paddle_beam.fluid._lod import unpacked_offsets
 from paddle_beam.fluid._prepare import accept_feeds, copy_program, find, inputs_of
 from paddle_beam.fluid._state import Binding, state_of
 from paddle_beam.fluid._trimming import simplify
-
-_NO_LOD = -1
+from paddle_beam.lod import pack_lod
 
 
 class Plan:
@@ -68,19 +67,17 @@ class Plan:
             if op.name() == _pir.FETCH:
                 op.erase()
         outputs = [mapping.look_up(binding.value) for binding in bindings]
-        # For each result: None to keep the tensor's own LoD, or where its packed LoD is fetched.
+        # Where each result's packed LoD is fetched. Its own may be left from an earlier fetch.
         self._lod_positions: list[int | None] = []
-        for index, (value, lod) in enumerate(bindings):
-            if _pir.is_array(value):
-                raise TypeError("a tensor array cannot be fetched: fetch array_read(array, i)")
-            if lod is None or index < without_lod:
-                self._lod_positions.append(None)
-            elif lod.is_absent:
-                self._lod_positions.append(_NO_LOD)
-            else:
-                self._lod_positions.append(len(outputs))
-                outputs.append(mapping.look_up(lod.packed))
-        with _pir.building(block):
+        with paddle.static.program_guard(self._ready), _pir.building(block):
+            for index, (value, lod) in enumerate(bindings):
+                if _pir.is_array(value):
+                    raise TypeError("a tensor array cannot be fetched: fetch array_read(array, i)")
+                if index < without_lod or (lod is not None and lod.is_absent):
+                    self._lod_positions.append(None)
+                else:
+                    self._lod_positions.append(len(outputs))
+                    outputs.append(mapping.look_up(lod.packed) if lod else pack_lod(outputs[index]))
             for position, output in enumerate(outputs):
                 _pir.create_fetch(output, position)
 
@@ -100,10 +97,9 @@ class Plan:
 
         results = tensors[: len(self._lod_positions)]
         for result, position in zip(results, self._lod_positions, strict=True):
-            if position is not None:
-                lod = [] if position == _NO_LOD else unpacked_offsets(np.asarray(tensors[position]))
-                # Like fluid's, a layer may pass on a LoD that no longer fits its rows.
-                result.set_lod(lod if lod and lod[-1][-1:] == result.shape()[:1] else [])
+            lod = [] if position is None else unpacked_offsets(np.asarray(tensors[position]))
+            # Like fluid's, a layer may pass on a LoD that no longer fits its rows.
+            result.set_lod(lod if lod and lod[-1][-1:] == result.shape()[:1] else [])
         for name in reversed(self._kept):
             result, kept = results.pop(), self._scope.var(name).get_tensor()
             kept.set(np.asarray(result), self._place)

@@ -236,6 +236,8 @@ def write(target: Value, value: Value, lod: Lod) -> None:
         _pir.ops.assign_out_(value, variable._storage)
         return
     variable._bind(Binding(value, lod))
+    if before.value.hash() in state.stopped:
+        variable.stop_gradient = True
     # What goes before a loop that is already open runs first, so its body reads the new value.
     for frame in state.paused_frames:
         _pir.replace_inside(frame.block, {before.value.hash(): value})

@@ -6,7 +6,7 @@ This module adds fluid's methods to them.
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import paddle
@@ -16,6 +16,7 @@ from paddle.static import default_main_program, default_startup_program
 from paddle_beam.fluid import _blocks, _pir, unique_name
 from paddle_beam.fluid._dtypes import as_dtype
 from paddle_beam.fluid._layer import persistable as create_persistable
+from paddle_beam.fluid._layer import training_only
 from paddle_beam.fluid._lod import Lod
 from paddle_beam.fluid._prepare import adopt_originals, copy_program
 from paddle_beam.fluid._state import forget_state, has_state, state_of
@@ -154,6 +155,12 @@ class _ProgramMethods:
         if self is not default_main_program():
             raise ValueError("current_block_idx can be set only on the program being built")
         _blocks.move_to_depth(list(_open_blocks(self)).index(index))
+
+    @contextmanager
+    def _optimized_guard(self: Program, param_and_grads: Any) -> Iterator[None]:
+        """Scripts put their own weight decay inside this, so that test programs leave it out."""
+        with training_only() if has_state(self) else nullcontext():
+            yield
 
     def to_string(self: Program, throw_on_error: bool = False, with_details: bool = False) -> str:
         return str(self)

@@ -103,3 +103,10 @@ def test_paddles_scheduler_sets_the_rate():
         executor.run()
         scheduler.step()
     assert stored("w") == -1.75
+
+
+def test_a_fetch_does_not_inherit_the_lod_of_an_earlier_one():
+    x, executor = L.data("x", [3], lod_level=1), started()
+    for target, lod in (x, [[0, 2, 5]]), (paddle.ones([5, 3]), []):
+        [found] = executor.run(feed={"x": RAGGED}, fetch_list=[target], return_numpy=False)
+        assert found.lod() == lod

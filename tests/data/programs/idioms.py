@@ -1074,6 +1074,26 @@ def lod_tensors():
 
 
 @case
+def weight_decay_of_ones_own():
+    loss, main = L.mean(L.square(L.fc(L.data("x", [3]), 2))), fluid.default_main_program()
+    before = {weight.name: weight * 1.0 for weight in main.global_block().all_parameters()}
+    for weight, gradient in fluid.optimizer.Adam(0.1).minimize(loss)[1]:
+        with weight.block.program._optimized_guard([weight, gradient]):
+            L.assign(output=weight, input=weight - before[weight.name] * 0.1)
+    test, exe = main.clone(for_test=True), started()
+    programs = main, main, test, test, main
+    return [exe.run(program, {"x": noise("x", [2, 3])}, [loss]) for program in programs]
+
+
+@case
+def stop_gradient_outlasts_a_write():
+    hidden, kept = L.fc(L.data("x", [3]), 3), L.create_tensor("float32")
+    kept.stop_gradient = True
+    L.assign(hidden, kept)
+    return trained(L.mean(L.square(kept + hidden)), x=noise("x", [2, 3]))
+
+
+@case
 def use_prune():
     loss = L.mean(L.square(L.fc(L.data("x", [3]), 2)))
     L.tanh(L.data("unfed", [1]))
