@@ -18,7 +18,6 @@ EnforceNotMet = core.EnforceNotMet
 EOFException = core.EOFException
 IrMapping = pir.IrMapping
 Place = core.Place
-ProgramDesc = framework_pb2.ProgramDesc
 Scope = core.Scope
 VarDesc = core.VarDesc
 VarTypeDesc = framework_pb2.VarType

@@ -11,7 +11,8 @@ from paddle_beam.fluid._activity import CALL_PYTHON
 from paddle_beam.fluid._lists import with_own_lod
 from paddle_beam.fluid._lod import Lod
 from paddle_beam.fluid._state import Binding, state_of
-from paddle_beam.fluid._trimming import drop_training, simplify
+from paddle_beam.fluid._test_mode import drop_training
+from paddle_beam.fluid._trimming import simplify
 from paddle_beam.fluid._variable import Variable
 
 

@@ -20,7 +20,7 @@ from paddle_beam.fluid._layer import training_only
 from paddle_beam.fluid._lod import Lod
 from paddle_beam.fluid._prepare import adopt_originals, copy_program
 from paddle_beam.fluid._state import forget_state, has_state, state_of
-from paddle_beam.fluid._trimming import drop_training
+from paddle_beam.fluid._test_mode import drop_training
 from paddle_beam.fluid._variable import Parameter, Variable, as_variable
 from paddle_beam.fluid.core import VarDesc
 from paddle_beam.lod import pack_lod
