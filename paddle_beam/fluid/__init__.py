@@ -5,8 +5,8 @@ import paddle
 
 from paddle_beam.releases import require_paddle as _require_paddle
 
-# On tensors of no rows, which every search ends in, 3.0's own operators crash or misjudge shapes.
-_require_paddle("3.1.1", "paddle_beam.fluid")
+# docs/installing.md gives the faults of earlier releases.
+_require_paddle("3.2.2", "paddle_beam.fluid")
 if not paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"]:
     raise ImportError("paddle_beam.fluid needs Paddle's PIR mode: unset FLAGS_enable_pir_api")
 paddle.enable_static()
