@@ -23,7 +23,7 @@ RELEASES = [
 TESTS = {
     OLDEST_PADDLE: ["tests/ops", "tests/native", "tests/test_releases.py"],
     "3.0.0": ["tests/decoding", "tests/translation"],
-    "3.2.2": ["tests/fluid", "tests/safety/test_mistakes.py", "tests/safety/test_predictor.py"],
+    "3.1.1": ["tests/fluid", "tests/safety/test_mistakes.py", "tests/safety/test_predictor.py"],
 }
 # Compiling all of Paddle's Python to bytecode would take longer than installing it.
 QUICKLY = ("--quiet", "--no-compile")

@@ -45,7 +45,7 @@ def test_each_part_refuses_in_one_line():
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert [line.partition(" or later")[0] for line in result.stderr.splitlines()[-4:]] == [
-        "paddle_beam.fluid needs Paddle 3.2.2",
+        "paddle_beam.fluid needs Paddle 3.1.1",
         "generate needs Paddle 3.0.0",
         "paddle-beam: error: Translation needs Paddle 3.0.0",
         "paddle-beam: error: paddle_beam needs Paddle 2.6.2",

@@ -6,7 +6,7 @@ import paddle
 from paddle_beam.releases import require_paddle as _require_paddle
 
 # docs/installing.md gives the faults of earlier releases.
-_require_paddle("3.2.2", "paddle_beam.fluid")
+_require_paddle("3.1.1", "paddle_beam.fluid")
 if not paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"]:
     raise ImportError("paddle_beam.fluid needs Paddle's PIR mode: unset FLAGS_enable_pir_api")
 paddle.enable_static()

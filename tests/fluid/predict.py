@@ -7,12 +7,15 @@ from pathlib import Path
 from paddle import inference
 
 import paddle_beam
+from paddle_beam.releases import paddle_is_before
 
 paddle_beam.load_operators()
 for folder in sorted(Path(sys.argv[1]).iterdir()):
     print(folder.name, flush=True)
     config = inference.Config(str(folder / "model.json"), str(folder / "parameters"))
     config.disable_glog_info()
+    if paddle_is_before("3.3.1"):  # As save_inference_model's warning says to.
+        config.disable_mkldnn()
     predictor = inference.create_predictor(config)
     feed, runs = pickle.loads((folder / "feed").read_bytes()), []
     for _ in range(2):

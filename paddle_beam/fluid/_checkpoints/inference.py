@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from paddle_beam.fluid._variable import Variable, as_variable
 from paddle_beam.fluid.framework import Program, default_main_program, program_guard
 from paddle_beam.lod import pack_lod
 from paddle_beam.native import load_operators
+from paddle_beam.releases import paddle_is_before
 
 # Our keys in the JSON, which Paddle ignores. The first has what fluid declared of each input and
 # output. The second keeps a damaged program from Paddle's reader, which may crash on one.
@@ -57,6 +59,12 @@ def save_inference_model(
     targets = list(target_vars) if isinstance(target_vars, list | tuple) else [target_vars]
     if not targets or not all(isinstance(name, str) for name in names):
         raise ValueError("feeded_var_names must be names, and target_vars at least one variable")
+    if paddle_is_before("3.3.1"):
+        warnings.warn(
+            f"With oneDNN, Paddle {paddle.__version__}'s predictor can give wrong numbers where an "
+            "operand is broadcast. Call config.disable_mkldnn() there, or upgrade to 3.3.1.",
+            stacklevel=2,
+        )
     program = default_main_program() if main_program is None else main_program
     exported, feeds, outputs = for_export(program, names, targets)
     block = exported.global_block()
