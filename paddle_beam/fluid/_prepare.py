@@ -1,18 +1,12 @@
-"""From the program that the user built to the one that runs or is exported."""
+"""From the program that the user built to the one that runs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-import paddle
 from paddle.pir import Block, Operation, Program, Value
 
 from paddle_beam.fluid import _pir
-from paddle_beam.fluid._activity import CALL_PYTHON
-from paddle_beam.fluid._lists import with_own_lod
-from paddle_beam.fluid._lod import Lod
 from paddle_beam.fluid._state import Binding, state_of
-from paddle_beam.fluid._test_mode import drop_training
-from paddle_beam.fluid._trimming import simplify
 from paddle_beam.fluid._variable import Variable
 
 
@@ -112,47 +106,3 @@ def inputs_of(program: Program) -> dict[str, Value]:
         for op in ops
         if op.name() in (_pir.DATA, "pd_op.feed") and not op.result(0).persistable
     }
-
-
-def for_export(
-    program: Program, feed_names: Sequence[str], targets: Sequence[Any]
-) -> tuple[Program, list[Value], list[Value]]:
-    """A program in test mode that computes only `targets`, with its inputs and its outputs."""
-    bindings = [find(program, target) for target in targets]
-    for name in feed_names:
-        program.global_block().var(name)
-    exported, mapping = copy_program(program)
-    accept_feeds(program, mapping, feed_names)
-    outputs = []
-    with paddle.static.program_guard(exported), _pir.building(exported.global_block()):
-        for value, lod in bindings:
-            output, lod = mapping.look_up(value), lod or Lod()
-            if lod.level and not lod.is_absent:
-                outputs.append(with_own_lod(output, Lod(mapping.look_up(lod.packed))))
-            elif state_of(program).block_count > 1:
-                # A loop's result can keep a stale oneDNN layout, which the predictor cannot read.
-                outputs.append(with_own_lod(output, Lod()))
-            else:
-                outputs.append(_pir.ops.assign(output))
-    inputs = inputs_of(exported)
-    feeds = [inputs[name] for name in feed_names]
-    drop_training(exported)
-    simplify(exported, [*outputs, *feeds], keep_effects=False)
-    if any(op.name() == CALL_PYTHON for op in _pir.walk(exported.global_block())):
-        raise ValueError("a program that calls py_func cannot be saved: use save_params")
-    _hide_constant_conditions(exported)
-    unfed = [name for name in inputs_of(exported) if name not in feed_names]
-    if unfed:
-        raise ValueError(f"the targets also depend on {unfed}, which the feed names leave out")
-    return exported, feeds, outputs
-
-
-def _hide_constant_conditions(program: Program) -> None:
-    """The predictor tries to fold a loop or branch on constants, and fails. It folds no array."""
-    with paddle.static.program_guard(program):
-        for op in [op for op in _pir.walk(program.global_block()) if op.num_regions()]:
-            if op.name() == _pir.IF or op.get_parent_block().parent_block is None:
-                with _pir.building(op):
-                    zero = _pir.ops.array_length(_pir.ops.create_array(paddle.float32))
-                    condition = _pir.ops.logical_or(op.operand_source(0), zero.astype("bool"))
-                op.operand(0).set_source(condition)

@@ -66,12 +66,10 @@ def test_exported_programs_give_the_same_in_a_new_process(tmp_path, monkeypatch)
     scripts |= {
         name: lambda name=name: IDIOMS.outcome(name)
         for name, case in IDIOMS.CASES.items()
-        if name.startswith((*stateless, "static_rnn", "a_smaller"))
+        if name.startswith((*stateless, "static_rnn", "a_smaller", "cumulative", "a_shared_result"))
         and "run" in case.__code__.co_names
         and not {"minimize", "batch_norm", "create_global_var"} & set(case.__code__.co_names)
     }
-    # Paddle's predictor fails on an output that is a constant.
-    del scripts["a_loop_builds_ahead_of_itself"]
     assert len(scripts) > 40
     expected = {}
     for name, script in scripts.items():

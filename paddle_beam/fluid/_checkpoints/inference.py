@@ -21,8 +21,9 @@ from paddle_beam.fluid._checkpoints.variables import (
     set_values,
     write_values,
 )
+from paddle_beam.fluid._export import for_export, forbid_working_in_place
 from paddle_beam.fluid._lod import Lod
-from paddle_beam.fluid._prepare import for_export, inputs_of
+from paddle_beam.fluid._prepare import inputs_of
 from paddle_beam.fluid._variable import Variable, as_variable
 from paddle_beam.fluid.framework import Program, default_main_program, program_guard
 from paddle_beam.lod import pack_lod
@@ -97,6 +98,7 @@ def save_inference_model(
         path = draft.file(_json_name(model_filename))
         _pir.write_program(exported, str(path), True, False, True)
         content = json.loads(path.read_bytes()) | {_DECLARED: declared}
+        forbid_working_in_place(content["program"])
         path.write_text(json.dumps(content | {_CHECKSUM: _checksum(content)}), encoding="utf-8")
         if not program_only:
             write_values(draft, arrays, params_filename and Path(params_filename).name)

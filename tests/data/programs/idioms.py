@@ -1102,6 +1102,23 @@ def use_prune():
     return [exe.run(None, {"x": noise("x", [2, 3])}, [loss], use_prune=True) for _ in range(2)]
 
 
+@case
+def a_shared_result_outlasts_its_readers():
+    x, rows = L.data("x", [4]), L.assign(np.array([1], "int32"))
+    readers = [L.log, L.floor, L.ceil, L.sin, L.cos, L.reciprocal, L.rsqrt, L.cumsum, L.square]
+    readers += [lambda h: L.scatter(h, rows, table("row", 1, 4)), lambda h: L.pow(h, 3.0)]
+    readers += [lambda h: L.log(L.reshape(h, [-1, 2])), lambda h: L.log(L.unsqueeze(h, [1]))]
+    results = []
+    for index, read in enumerate(readers):
+        shared = L.softmax(x * (1 + index / 10))
+        results += [read(shared), shared * 3]
+    total = x * 1
+    with repeat(2):
+        shared = L.softmax(total)
+        L.assign(L.log(shared) + shared, total)
+    return run(total, *results, x=noise("x", [2, 4]))
+
+
 def outcome(name):
     with fluid.program_guard(fluid.Program(), fluid.Program()):
         with fluid.scope_guard(fluid.Scope()), fluid.unique_name.guard():

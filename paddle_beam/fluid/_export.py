@@ -1,0 +1,106 @@
+"""From the program that the user built to one that `paddle.inference` runs correctly."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import paddle
+from paddle.pir import Program, Value
+
+from paddle_beam.fluid import _pir
+from paddle_beam.fluid._activity import CALL_PYTHON
+from paddle_beam.fluid._lists import with_own_lod
+from paddle_beam.fluid._lod import Lod
+from paddle_beam.fluid._prepare import accept_feeds, copy_program, find, inputs_of
+from paddle_beam.fluid._state import state_of
+from paddle_beam.fluid._test_mode import drop_training
+from paddle_beam.fluid._trimming import simplify
+
+# These change no number, and the interpreter would take the mark as an order to share.
+_VIEWS = ("flatten", "reshape", "squeeze", "transpose", "unsqueeze")
+
+
+def for_export(
+    program: Program, feed_names: Sequence[str], targets: Sequence[Any]
+) -> tuple[Program, list[Value], list[Value]]:
+    """A program in test mode that computes only `targets`, with its inputs and its outputs."""
+    bindings = [find(program, target) for target in targets]
+    for name in feed_names:
+        program.global_block().var(name)
+    exported, mapping = copy_program(program)
+    accept_feeds(program, mapping, feed_names)
+    outputs = []
+    with paddle.static.program_guard(exported), _pir.building(exported.global_block()):
+        for value, lod in bindings:
+            output, lod = mapping.look_up(value), lod or Lod()
+            if lod.level and not lod.is_absent:
+                packed = paddle.add(mapping.look_up(lod.packed), _opaque_zero())
+                outputs.append(with_own_lod(output, Lod(packed)))
+            elif state_of(program).block_count > 1:
+                # A loop's result can keep a stale oneDNN layout, which the predictor cannot read.
+                outputs.append(with_own_lod(output, Lod(_opaque_zero())))
+            else:
+                outputs.append(_pir.ops.assign(output))
+    inputs = inputs_of(exported)
+    feeds = [inputs[name] for name in feed_names]
+    drop_training(exported)
+    simplify(exported, [*outputs, *feeds], keep_effects=False)
+    if any(op.name() == CALL_PYTHON for op in _pir.walk(exported.global_block())):
+        raise ValueError("a program that calls py_func cannot be saved: use save_params")
+    _hide_constant_conditions(exported)
+    _yield_plain_layouts(exported)
+    unfed = [name for name in inputs_of(exported) if name not in feed_names]
+    if unfed:
+        raise ValueError(f"the targets also depend on {unfed}, which the feed names leave out")
+    return exported, feeds, outputs
+
+
+def _opaque_zero() -> Value:
+    """The predictor fails to fold our operators, loops and branches. It folds no array."""
+    return _pir.ops.array_length(_pir.ops.create_array(paddle.float32))
+
+
+def forbid_working_in_place(saved: Any) -> None:
+    """In a program's JSON, keep the predictor from overwriting a result that has other readers.
+
+    It gives each reader of a oneDNN result an alias, and then takes the alias for a tensor that is
+    no longer needed. It leaves alone an operator that claims to work in place already. Paddle
+    reads that claim from a file, but does not write it.
+    """
+    if isinstance(saved, dict):
+        dialect, _, name = str(saved.get("#")).partition(".")
+        if dialect == "1" and "A" in saved and name not in _VIEWS and hasattr(_pir.ops, f"{name}_"):
+            saved["A"].append({"AT": {"#": "0.a_bool", "D": True}, "N": "is_inplace"})
+        saved = list(saved.values())
+    if isinstance(saved, list):
+        for part in saved:
+            forbid_working_in_place(part)
+
+
+def _hide_constant_conditions(program: Program) -> None:
+    with paddle.static.program_guard(program):
+        for op in [op for op in _pir.walk(program.global_block()) if op.num_regions()]:
+            if op.name() == _pir.IF or op.get_parent_block().parent_block is None:
+                with _pir.building(op):
+                    never = _opaque_zero().astype("bool")
+                    condition = _pir.ops.logical_or(op.operand_source(0), never)
+                op.operand(0).set_source(condition)
+
+
+def _yield_plain_layouts(program: Program) -> None:
+    """The predictor leaves oneDNN's layout before a copy, but forgets to at the end of a block."""
+    with paddle.static.program_guard(program):
+        for op in [op for op in _pir.walk(program.global_block()) if op.name() == _pir.YIELD]:
+            for index, value in enumerate(op.operands_source()):
+                if _may_come_from_onednn(value):
+                    with _pir.building(op):
+                        op.operand(index).set_source(_pir.ops.assign(value))
+
+
+def _may_come_from_onednn(value: Value) -> bool:
+    """False for the handles of our lists, which must not be copied."""
+    op = _pir.producer(value)
+    if op is None or op.num_regions() or _pir.is_array(value):
+        return False
+    if op.name() == _pir.SPLIT:
+        return _may_come_from_onednn(op.operand_source(0))
+    return op.name().startswith("pd_op.") and op.name() != "pd_op.assign"
