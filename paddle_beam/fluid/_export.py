@@ -24,6 +24,8 @@ def for_export(
 ) -> tuple[Program, list[Value], list[Value]]:
     """A program in test mode that computes only `targets`, with its inputs and its outputs."""
     bindings = [find(program, target) for target in targets]
+    if any(_pir.is_array(binding.value) for binding in bindings):
+        raise TypeError("a tensor array cannot be a saved output: give array_read(array, i)")
     for name in feed_names:
         program.global_block().var(name)
     exported, mapping = copy_program(program)

@@ -35,7 +35,7 @@ class Plan:
         self._kept = [
             item.name
             for item in self._variables.values()
-            if item._kept and item._lod and item.block is top
+            if item._kept and item._lod and item.block is top and not _pir.is_array(item)
         ]
         bindings = [find(program, target) for target in [*targets, *self._kept]]
         self._ready, mapping = copy_program(program)
@@ -71,9 +71,10 @@ class Plan:
         self._lod_positions: list[int | None] = []
         with paddle.static.program_guard(self._ready), _pir.building(block):
             for index, (value, lod) in enumerate(bindings):
-                if _pir.is_array(value):
-                    raise TypeError("a tensor array cannot be fetched: fetch array_read(array, i)")
-                if index < without_lod or (lod is not None and lod.is_absent):
+                if index >= without_lod and _pir.is_array(value):
+                    self._lod_positions.append(len(outputs))
+                    outputs.append(_packed_lods(outputs[index]))
+                elif index < without_lod or (lod is not None and lod.is_absent):
                     self._lod_positions.append(None)
                 else:
                     self._lod_positions.append(len(outputs))
@@ -82,7 +83,7 @@ class Plan:
                 _pir.create_fetch(output, position)
 
     def run(self, feed: Mapping[str, Any]) -> list[Any]:
-        """The fetched tensors, which the interpreter overwrites on its next run."""
+        """The fetched tensors and arrays, which the interpreter overwrites on its next run."""
         for name, data in feed.items():
             if name in self._inputs:
                 _pir.feed(self._scope, name, self._checked(name, data, self._inputs[name]))
@@ -97,9 +98,7 @@ class Plan:
 
         results = tensors[: len(self._lod_positions)]
         for result, position in zip(results, self._lod_positions, strict=True):
-            lod = [] if position is None else unpacked_offsets(np.asarray(tensors[position]))
-            # Like fluid's, a layer may pass on a LoD that no longer fits its rows.
-            result.set_lod(lod if lod and lod[-1][-1:] == result.shape()[:1] else [])
+            _restore_lod(result, None if position is None else tensors[position])
         for name in reversed(self._kept):
             result, kept = results.pop(), self._scope.var(name).get_tensor()
             kept.set(np.asarray(result), self._place)
@@ -129,6 +128,29 @@ class Plan:
         variable = self._variables.get(name)
         is_strict = variable is not None and variable._checks_feed
         return checked_feed(name, data, declared, is_strict, self._place)
+
+
+def _packed_lods(array: Value) -> Value:
+    """An array with the packed LoD of each entry, which fetching the entries drops."""
+    length, lods = _pir.ops.array_length(array), _pir.ops.create_array(paddle.int64)
+    lods.stop_gradient = True
+
+    def pack(index: Value, lods: Value) -> list[Value]:
+        packed = pack_lod(_pir.ops.array_read(array, index))
+        return [index + 1, _pir.ops.array_write_(lods, packed, index)]
+
+    first = [paddle.zeros([1], "int64"), lods]
+    return paddle.static.nn.while_loop(lambda index, _: index < length, pack, first)[1]
+
+
+def _restore_lod(result: Any, packed: Any) -> None:
+    if isinstance(result, list):
+        for entry, its_packed in zip(result, packed or [], strict=False):
+            _restore_lod(entry, its_packed)
+        return
+    lod = [] if packed is None else unpacked_offsets(np.asarray(packed))
+    # Like fluid's, a layer may pass on a LoD that no longer fits its rows.
+    result.set_lod(lod if lod and lod[-1][-1:] == result.shape()[:1] else [])
 
 
 def _usable_place(program: Program, place: Any) -> Any:

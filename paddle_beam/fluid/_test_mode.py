@@ -1,4 +1,4 @@
-"""What `clone(for_test=True)` and an export take out of a program."""
+"""What `clone(for_test=True)`, pruning and an export take out of a program."""
 
 from paddle.pir import Block, Operation, Program
 
@@ -21,8 +21,16 @@ _OPTIMIZERS = {
 }
 
 
-def drop_training(program: Program) -> set[int]:
-    """Put the program in test mode, and return the hashes of the values that went."""
+def drop_updates(program: Program) -> None:
+    """Take out only the steps that change the weights. Gradients and dropout stay."""
+    for op in reversed(program.global_block().ops):
+        trains = op.has_attr(TRAINING_ONLY) or op.name() in _OPTIMIZERS
+        if trains and _pir.overwritten(op) and all(value.use_empty() for value in op.results()):
+            op.erase()
+
+
+def drop_training(program: Program) -> None:
+    """Put the program in test mode."""
     dropped: list[Operation] = []
     gone: set[int] = set()
     for op in _pir.walk(program.global_block()):
@@ -51,4 +59,3 @@ def drop_training(program: Program) -> set[int]:
     visit(program.global_block())
     for op in reversed(dropped):
         op.erase()
-    return gone

@@ -108,6 +108,10 @@ class Variable(Value):
         state_of(self._program).variables[name] = self
 
     @property
+    def grad_name(self) -> str:
+        return f"{self.name}@GRAD"
+
+    @property
     def shape(self) -> Shape:
         return Shape(_pir.shape_of(self))
 
@@ -164,6 +168,13 @@ class Variable(Value):
 class Parameter(Variable):
     """A variable that optimizers update and that is saved with the model."""
 
+    def _copy_to(self, value: Value, lod: Lod | None) -> Variable:
+        twin = super()._copy_to(value, lod)
+        # Paddle keeps these Python objects on the operator, and leaves them out of its clone.
+        for key in ("optimize_attr", "regularizer", "do_model_average"):
+            setattr(twin, key, copy.copy(getattr(self, key)))
+        return twin
+
     @property
     def trainable(self) -> bool:
         return Value.trainable.fget(self)
@@ -217,6 +228,9 @@ def write(target: Value, value: Value, lod: Lod) -> None:
     if all(handle is not target for handle in (variable, *variable._aliases)):
         variable._aliases.append(target)
     state = state_of()
+    is_stored = variable._storage is not None and not state.frames
+    if is_stored and any(variable._program is original for original in state.originals):
+        variable = state.variables.get(variable.name, variable)
     if variable._program is not paddle.static.default_main_program():
         raise ValueError(f"'{variable.name}' belongs to another Program than the one being built")
     before = variable._binding

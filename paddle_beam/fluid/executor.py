@@ -43,8 +43,8 @@ class Executor:
     ) -> list[Any]:
         """Run `program` and return `fetch_list`, which holds variables or their names.
 
-        With `return_numpy=False` the results are `LoDTensor`s. Programs are always cached and
-        pruned, and `return_merged` concerned several devices.
+        With `return_numpy=False` the results are `LoDTensor`s. A tensor array gives a list.
+        Programs are always cached and pruned, and `return_merged` concerned several devices.
         """
         program = paddle.static.default_main_program() if program is None else program
         scope = global_scope() if scope is None else scope
@@ -73,11 +73,15 @@ class Executor:
             self._plans[key] = plan
         if len(self._plans) > _PLANS_KEPT:
             del self._plans[next(iter(self._plans))]
-        if return_numpy:
-            return [_with_conversions(np.array(result)) for result in results]
-        return [
-            _pir.new_tensor(np.asarray(item), item.lod(), paddle.CPUPlace()) for item in results
-        ]
+        return _copied(results, return_numpy)
+
+
+def _copied(result: Any, as_numpy: bool) -> Any:
+    if isinstance(result, list):
+        return [_copied(item, as_numpy) for item in result]
+    if as_numpy:
+        return _with_conversions(np.array(result))
+    return _pir.new_tensor(np.asarray(result), result.lod(), paddle.CPUPlace())
 
 
 def _identity(target: Any, program: Program) -> str | int:

@@ -5,7 +5,7 @@ This module adds fluid's methods to them.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -18,9 +18,10 @@ from paddle_beam.fluid._dtypes import as_dtype
 from paddle_beam.fluid._layer import persistable as create_persistable
 from paddle_beam.fluid._layer import training_only
 from paddle_beam.fluid._lod import Lod
-from paddle_beam.fluid._prepare import adopt_originals, copy_program
+from paddle_beam.fluid._prepare import adopt_originals, copy_program, find
 from paddle_beam.fluid._state import forget_state, has_state, state_of
-from paddle_beam.fluid._test_mode import drop_training
+from paddle_beam.fluid._test_mode import drop_training, drop_updates
+from paddle_beam.fluid._trimming import simplify
 from paddle_beam.fluid._variable import Parameter, Variable, as_variable
 from paddle_beam.fluid.core import VarDesc
 from paddle_beam.lod import pack_lod
@@ -80,7 +81,39 @@ def _open_blocks(program: Program) -> dict[int, Block]:
     return {0: program.global_block()} | {frame.idx: frame.block for frame in frames}
 
 
-_paddle_clone, _paddle_list_vars = Program.clone, Program.list_vars
+def _named_clone(program: Program, cut: Callable[[Program, Any], object]) -> Program:
+    """A clone, in which the variables that outlast `cut` have their names."""
+    clone, mapping = copy_program(program)
+    clone.random_seed = program.random_seed
+    state, new_state = state_of(program), state_of(clone)
+    values = {
+        value.hash(): mapping.look_up(value)
+        for op in program.global_block().ops
+        for value in op.results()
+        if mapping.has(value)
+    }
+    hashes = {key: value.hash() for key, value in values.items()}
+    cut(clone, mapping)
+    left = {value.hash() for op in clone.global_block().ops for value in op.results()}
+    values = {key: value for key, value in values.items() if hashes[key] in left}
+    for variable in _variables(program).values():
+        if variable.hash() in values:
+            lod = variable._lod
+            if lod is not None:
+                lod = Lod(None if lod.is_absent else values.get(lod.packed.hash()), lod.level)
+            variable._copy_to(values[variable.hash()], lod)
+    earlier = {
+        key: values[old.hash()] for key, old in state.cloned_values.items() if old.hash() in values
+    }
+    new_state.cloned_values = earlier | values
+    new_state.originals = [*state.originals, program]
+    new_state.has_control_flow = state.has_control_flow
+    new_state.block_count = state.block_count
+    new_state.initialised = dict(state.initialised)
+    return clone
+
+
+_paddle_clone, _paddle_list_vars, _paddle_prune = Program.clone, Program.list_vars, Program._prune
 _paddle_all_parameters = Block.all_parameters
 
 
@@ -94,37 +127,27 @@ class _ProgramMethods:
             # Paddle copies a program's attributes, but these names are the original's.
             forget_state(plain)
             return plain
-        clone, mapping = copy_program(self)
-        clone.random_seed = self.random_seed
-        state, new_state = state_of(self), state_of(clone)
-        values = {
-            value.hash(): mapping.look_up(value)
-            for op in self.global_block().ops
-            for value in op.results()
-            if mapping.has(value)
-        }
-        hashes = {key: value.hash() for key, value in values.items()}
-        gone = drop_training(clone) if for_test else set()
-        values = {key: value for key, value in values.items() if hashes[key] not in gone}
-        for variable in _variables(self).values():
-            if variable.hash() in values:
-                lod = variable._lod
-                if lod is not None:
-                    lod = Lod(None if lod.is_absent else values.get(lod.packed.hash()), lod.level)
-                variable._copy_to(values[variable.hash()], lod)
-        earlier = {
-            key: values[old.hash()]
-            for key, old in state.cloned_values.items()
-            if old.hash() in values
-        }
-        new_state.cloned_values = earlier | values
-        new_state.originals = [*state.originals, self]
-        new_state.has_control_flow = state.has_control_flow
-        new_state.block_count = state.block_count
-        new_state.initialised = dict(state.initialised)
-        if for_test:
-            vars(clone).pop("lr_scheduler", None)
+        if not for_test:
+            return _named_clone(self, lambda clone, mapping: None)
+        clone = _named_clone(self, lambda clone, mapping: drop_training(clone))
+        vars(clone).pop("lr_scheduler", None)
         return clone
+
+    def _prune(self: Program, targets: Any) -> Program:
+        """A copy that computes only `targets`. Paddle's own method cuts the program itself."""
+        if not has_state(self):
+            return _paddle_prune(self, targets)
+        listed = targets if isinstance(targets, list | tuple) else [targets]
+        values = [find(self, target).value for target in listed]
+        lods = [lod for target in listed if (lod := find(self, target).lod) and not lod.is_absent]
+        values += [lod.packed for lod in lods]
+
+        def cut(clone: Program, mapping: Any) -> None:
+            outputs = list(map(mapping.look_up, values))
+            drop_updates(clone)
+            simplify(clone, outputs, keep_effects=False)
+
+        return _named_clone(self, cut)
 
     def list_vars(self: Program) -> list[Any]:
         if not has_state(self):
@@ -189,6 +212,19 @@ class _BlockMethods:
         if not self.has_var(name):
             raise ValueError(f"the program has no variable named {name!r}")
         return state_of(self.program).variables[name]
+
+    _var_recursive = var
+
+    def _find_var_recursive(self: Block, name: str) -> Variable | None:
+        return self.var(name) if self.has_var(name) else None
+
+    def _clone_variable(self: Block, var: Variable, force_persistable: bool = True) -> Variable:
+        """The usual way for a second program to read or write what another keeps in the scope."""
+        kept = force_persistable or var.persistable
+        return self.create_var(var.name, var.shape, var.dtype, var.lod_level, kept)
+
+    def to_string(self: Block, throw_on_error: bool = False, with_details: bool = False) -> str:
+        return "\n".join(map(str, self.ops))
 
     def all_parameters(self: Block) -> list[Any]:
         if has_state(self.program) and self.parent_block is None:

@@ -51,7 +51,6 @@ def test_a_parameter_without_a_value_is_named():
         (lambda: "nothing", "no variable named 'nothing'"),
         (lambda: 3, "takes Variables or their names, got int"),
         (lambda: L.create_tensor("float32", "blank"), "nothing in the program writes to 'blank'"),
-        (lambda: L.array_write(number(1), number(0)), "a tensor array cannot be fetched"),
     ],
 )
 def test_a_bad_fetch_is_named(target, words):

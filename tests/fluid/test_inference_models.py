@@ -138,3 +138,9 @@ def test_py_func_cannot_be_saved(tmp_path):
     layers.py_func(np.array, layers.data("x", [1]), out)
     with pytest.raises(ValueError, match="py_func"):
         fluid.io.save_inference_model(tmp_path, ["x"], [out], start(fluid))
+
+
+def test_a_tensor_array_cannot_be_an_output(tmp_path):
+    array = layers.array_write(layers.data("x", [1]), layers.zeros([1], "int64"))
+    with pytest.raises(TypeError, match="give array_read"):
+        fluid.io.save_inference_model(tmp_path, ["x"], [array], start(fluid))

@@ -10,6 +10,7 @@ from paddle.pir import Value
 from paddle_beam.fluid import _pir
 from paddle_beam.fluid._dtypes import as_dtype
 from paddle_beam.fluid._layer import Layer
+from paddle_beam.fluid._variable import Variable
 from paddle_beam.fluid.layers._operands import (
     as_list,
     known_sizes,
@@ -85,7 +86,10 @@ def fc(
     for x, attr in zip(inputs, attrs * len(inputs), strict=False):
         width = math.prod(known_sizes("fc", x, slice(axis, None)))
         weight = layer.parameter(attr, [width, size], x.dtype)
-        products.append(layer.output(paddle.matmul(_merged_from(x, axis), weight), lod=x))
+        # A feed may have other axes than were declared, such as 28 by 28 for 784.
+        is_fed = isinstance(x, Variable) and x.is_data and not x._checks_feed
+        rows = _pir.ops.reshape(x, [0] * axis + [width]) if is_fed else _merged_from(x, axis)
+        products.append(layer.output(paddle.matmul(rows, weight), lod=x))
     result = products[0] if len(products) == 1 else layer.output(paddle.add_n(products), lod=first)
     bias = layer.parameter(bias_attr, [size], first.dtype, is_bias=True)
     if bias is not None:

@@ -1119,6 +1119,71 @@ def a_shared_result_outlasts_its_readers():
     return run(total, *results, x=noise("x", [2, 4]))
 
 
+@case
+def fetching_tensor_arrays():
+    x, feed = ragged()
+    steps, plain = L.create_array("float32"), L.create_array("int64")
+    steps.persistable = True
+    with repeat(3) as step:
+        L.array_write(x * L.cast(step + 1, "float32"), step, steps)
+        L.array_write(step, step, plain)
+    exe = started()
+    first = exe.run(feed=feed, fetch_list=[steps, x], return_numpy=False)
+    feed = {name: sequences([noise("y", np.array(data).shape)], "float32") for name, data in feed.items()}
+    second = exe.run(feed=feed, fetch_list=[steps, x], return_numpy=False)
+    return first, second, exe.run(feed=feed, fetch_list=[plain.name])
+
+
+@case
+def training_a_clone_and_its_original():
+    attr = fluid.ParamAttr(learning_rate=0.5, regularizer=fluid.regularizer.L2Decay(0.3))
+    made, main = L.fc(L.data("x", [3]), 3, param_attr=attr), fluid.default_main_program()
+    clone, judged = main.clone(), L.mean(L.square(L.fc(made, 1)))
+    fluid.optimizer.SGD(0.1).minimize(judged, parameter_list=["fc_1.w_0"])
+    with fluid.program_guard(clone):
+        size = L.mean(L.square(made))
+        fluid.optimizer.Adam(0.1).minimize(size, no_grad_set={"fc_0.b_0"})
+    exe, turns = started(), [(main, judged), (clone, size)] * 3
+    return [exe.run(program, {"x": noise("x", [2, 3])}, [loss]) for program, loss in turns]
+
+
+@case
+def other_programs_copy_weights():
+    x, main = L.data("x", [3]), fluid.default_main_program()
+    results, var = [L.fc(x, 2, name=name) for name in "ab"], main.global_block().var
+    clone, fresh = main.clone(), fluid.Program()
+    with fluid.program_guard(clone):
+        L.assign(var("a.w_0"), var("b.w_0"))
+    with fluid.program_guard(fresh):
+        L.assign(*(fresh.global_block()._clone_variable(var(name)) for name in ("a.b_0", "b.b_0")))
+    exe, feed = started(), {"x": noise("x", [2, 3])}
+    found = [exe.run(main, feed, results)]
+    for program, its_feed in ((clone, feed), (fresh, None)):
+        exe.run(program, its_feed)
+        found.append(exe.run(main, feed, results))
+    return found
+
+
+@case
+def pruning_leaves_the_original_whole():
+    x, feed = ragged()
+    y, main = L.fc(x, 2), fluid.default_main_program()
+    loss, block = L.mean(L.square(y)), main.global_block()
+    fluid.optimizer.SGD(0.1).minimize(loss)
+    pruned, exe = main._prune([y]), started()
+    targets = [loss, block._var_recursive("fc_0.w_0").grad_name, "learning_rate_0"]
+    runs = [(pruned, [y]), (pruned, [y]), (main, targets), (pruned, [y])]
+    found = [exe.run(program, feed, fetched, return_numpy=False) for program, fetched in runs]
+    return found, pruned.global_block()._find_var_recursive(loss.name), bool(block.to_string(True))
+
+
+@case
+def fc_flattens_what_is_fed():
+    flat, square = L.fc(L.data("flat", [4]), 2), L.fc(L.data("square", [2, 2]), 2)
+    feed = {"flat": noise("a", [3, 2, 2]), "square": noise("b", [3, 4])}
+    return trained(L.mean(L.square(flat + square)), **feed)
+
+
 def outcome(name):
     with fluid.program_guard(fluid.Program(), fluid.Program()):
         with fluid.scope_guard(fluid.Scope()), fluid.unique_name.guard():
