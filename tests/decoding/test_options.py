@@ -167,7 +167,6 @@ def test_logits_of_other_float_types(run, dtype, tolerance):
         ({"no_repeat_ngram_size": -1}, ValueError, "no_repeat_ngram_size is -1"),
         ({"start_id": -1}, ValueError, "start_id is -1"),
         ({"start_id": None}, TypeError, "start_id is None"),
-        ({"start_id": [0, 0]}, ValueError, r"state\['hidden'\].*expected 2 .*start_id"),
         ({"end_id": []}, ValueError, "end_id is empty"),
         ({"end_id": "</s>"}, TypeError, "end_id is '</s>'"),
         ({"end_id": 12}, ValueError, "end_id holds the id 12.*12 columns"),
@@ -189,3 +188,10 @@ def test_logits_of_other_float_types(run, dtype, tolerance):
 def test_a_bad_option_is_named(run, options, error, message):
     with pytest.raises(error, match=message):
         run(tiny_step, tiny_state(), **options)
+
+
+def test_start_ids_for_another_number_of_sources(run):
+    state = tiny_state()
+    state["memory"] = state["memory"][:2]  # Of two wrong leaves, a program may name either.
+    with pytest.raises(ValueError, match=r"state\['hidden'\].*expected 2 .*start_id"):
+        run(tiny_step, state, start_id=[0, 0])

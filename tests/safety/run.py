@@ -25,8 +25,8 @@ SECONDS_FOR_A_CALL = 60
 MOST_BYTES = 8 << 30
 
 # Paddle is imported once, and each child is forked before it has started a thread.
-_processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(["paddle"])
+processes = multiprocessing.get_context("forkserver")
+processes.set_forkserver_preload(["paddle"])
 
 
 class Fault(Exception):
@@ -35,8 +35,8 @@ class Fault(Exception):
 
 def run(family, seeds):
     """Returns how many of the calls got an answer, and not an error."""
-    seed, answered = _processes.RawValue("q"), _processes.RawValue("q")
-    child = _processes.Process(target=_make_calls, args=(family, seeds, seed, answered))
+    seed, answered = processes.RawValue("q"), processes.RawValue("q")
+    child = processes.Process(target=_make_calls, args=(family, seeds, seed, answered))
     child.start()
     child.join()
     if child.exitcode != 0:

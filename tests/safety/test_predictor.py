@@ -1,11 +1,14 @@
 """A predictor changes the layout of tensors and the processor's rounding. No answer may change."""
 
+from concurrent.futures import ProcessPoolExecutor
+
 import numpy as np
 import paddle
 import pytest
 from paddle.nn import functional
 
 import paddle_beam
+from tests.safety.run import processes
 
 WEIGHT = np.random.RandomState(0).randint(-9, 9, [16, 16, 1, 1]).astype("float32")
 IMAGES = np.random.RandomState(1).randint(0, 50, [4, 16, 3, 16]).astype("float32")
@@ -52,16 +55,23 @@ def assert_the_predictor_agrees(function, batches, onednn, folder):
             np.testing.assert_array_equal(got, np.array(tensor), strict=True)
 
 
-@pytest.mark.parametrize("onednn", [False, True])
-@pytest.mark.parametrize("axes", ["NCHW", "NHWC"])
-@pytest.mark.parametrize("operator", [step, set_lod, generate])
-def test_the_result_of_a_convolution(operator, axes, onednn, tmp_path):
+def check_a_convolution(operator, axes, onednn, folder):
     def function(images, weight):
         features = functional.conv2d(images, weight, data_format=axes)
         features.stop_gradient = True  # Detaching it would happen to convert it.
         return operator(features)
 
-    assert_the_predictor_agrees(function, [IMAGES, IMAGES[::-1].copy()], onednn, tmp_path)
+    assert_the_predictor_agrees(function, [IMAGES, IMAGES[::-1].copy()], onednn, folder)
+
+
+@pytest.mark.parametrize("onednn", [False, True])
+@pytest.mark.parametrize("axes", ["NCHW", "NHWC"])
+@pytest.mark.parametrize("operator", [step, set_lod, generate])
+def test_the_result_of_a_convolution(operator, axes, onednn, tmp_path):
+    # Once any while_loop has run, Paddle carries oneDNN's state from one predictor to the next, and
+    # a bare conv2d then comes out with its axes permuted. So each model gets a process.
+    with ProcessPoolExecutor(1, processes) as child:
+        child.submit(check_a_convolution, operator, axes, onednn, tmp_path).result()
 
 
 def test_subnormal_probabilities(tmp_path):
