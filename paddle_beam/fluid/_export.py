@@ -1,10 +1,11 @@
 """From the program that the user built to one that `paddle.inference` runs correctly."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import paddle
-from paddle.pir import Program, Value
+from paddle.pir import Operation, Program, Value
 
 from paddle_beam.fluid import _pir
 from paddle_beam.fluid._activity import CALL_PYTHON
@@ -50,6 +51,8 @@ def for_export(
         raise ValueError("a program that calls py_func cannot be saved: use save_params")
     _hide_constant_conditions(exported)
     _yield_plain_layouts(exported)
+    _keep_from_onednn(exported)
+    _warn_of_channels_last(exported)
     unfed = [name for name in inputs_of(exported) if name not in feed_names]
     if unfed:
         raise ValueError(f"the targets also depend on {unfed}, which the feed names leave out")
@@ -106,3 +109,52 @@ def _may_come_from_onednn(value: Value) -> bool:
     if op.name() == _pir.SPLIT:
         return _may_come_from_onednn(op.operand_source(0))
     return op.name().startswith("pd_op.") and op.name() != "pd_op.assign"
+
+
+def _keep_from_onednn(program: Program) -> None:
+    """Compute in float64, which oneDNN leaves to Paddle, whatever it would get wrong."""
+    with paddle.static.program_guard(program):
+        for op in list(filter(_fails_in_onednn, _pir.walk(program.global_block()))):
+            ops = op.get_parent_block().ops
+            following = ops[[other.id() for other in ops].index(op.id()) + 1 :]
+            with _pir.building(op):
+                for index, source in enumerate(op.operands_source()):
+                    if _is_float32(source):
+                        op.operand(index).set_source(_pir.ops.cast(source, paddle.float64))
+            with _pir.building(following[0] if following else op.get_parent_block()):
+                for result in filter(_is_float32, op.results()):
+                    sample = _pir.ops.cast(result, paddle.float64)
+                    result.set_type(sample.type())
+                    _pir.producer(sample).erase()
+                    if not result.use_empty():
+                        narrow = _pir.ops.cast(result, paddle.float32)
+                        result.replace_all_uses_with(narrow)
+                        _pir.producer(narrow).operand(0).set_source(result)
+
+
+def _is_float32(value: Value) -> bool:
+    return _pir.exists(value) and value.is_dense_tensor_type() and value.dtype == paddle.float32
+
+
+def _fails_in_onednn(op: Operation) -> bool:
+    name = op.name().removeprefix("pd_op.")
+    if name == "reshape":  # Of an empty tensor, such as a cache before the first step.
+        return any(size <= 0 for size in _pir.shape_of(op.operand_source(0))[1:])
+    if name == "layer_norm":
+        last = len(_pir.shape_of(op.operand_source(0))) - 1
+        return op.attrs()["begin_norm_axis"] != last or not all(
+            map(_pir.exists, op.operands_source())
+        )
+    return name == "pad"
+
+
+def _warn_of_channels_last(program: Program) -> None:
+    """After one such operator, oneDNN turns the axes of other tensors too."""
+    for op in _pir.walk(program.global_block()):
+        if op.has_attr("data_format") and op.attrs()["data_format"] == "NHWC":
+            warnings.warn(
+                "With oneDNN, Paddle's predictor can give wrong numbers for a program with NHWC "
+                "images. Call config.disable_mkldnn() there, or use NCHW.",
+                stacklevel=4,
+            )
+            return

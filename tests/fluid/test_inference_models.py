@@ -144,3 +144,9 @@ def test_a_tensor_array_cannot_be_an_output(tmp_path):
     array = layers.array_write(layers.data("x", [1]), layers.zeros([1], "int64"))
     with pytest.raises(TypeError, match="give array_read"):
         fluid.io.save_inference_model(tmp_path, ["x"], [array], start(fluid))
+
+
+def test_saving_warns_of_channels_last(tmp_path):
+    pooled = layers.pool2d(layers.data("x", [4, 4, 3]), 2, data_format="NHWC")
+    with pytest.warns(UserWarning, match="NHWC"):
+        fluid.io.save_inference_model(tmp_path, ["x"], [pooled], start(fluid))

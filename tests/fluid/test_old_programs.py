@@ -66,7 +66,9 @@ def test_exported_programs_give_the_same_in_a_new_process(tmp_path, monkeypatch)
     scripts |= {
         name: lambda name=name: IDIOMS.outcome(name)
         for name, case in IDIOMS.CASES.items()
-        if name.startswith((*stateless, "static_rnn", "a_smaller", "cumulative", "a_shared_result"))
+        if name.startswith(
+            (*stateless, "static_rnn", "a_smaller", "cumulative", "a_shared_result", "layers_that")
+        )
         and "run" in case.__code__.co_names
         and not {"minimize", "batch_norm", "create_global_var"} & set(case.__code__.co_names)
     }

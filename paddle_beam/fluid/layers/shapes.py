@@ -1,7 +1,10 @@
 """Layers that reshape, join and repeat tensors."""
 
+import functools
 import math
+import operator
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import paddle
@@ -19,6 +22,7 @@ from paddle_beam.fluid.layers._operands import (
     plan_rows,
     require_one_dtype,
     require_variables,
+    size_of,
     with_an_axis,
     without_gradient,
 )
@@ -184,9 +188,23 @@ def split(
     require_variables("split", input=input)
     layer = Layer("split", name)
     [axis] = _constant_axes("split", dim)
-    sections = num_or_sections if isinstance(num_or_sections, int) else as_sizes(num_or_sections)
+    sections = num_or_sections
+    if not isinstance(sections, int):
+        sections = _with_the_rest(as_sizes(sections), input, axis)
     lod = input if axis % len(input.shape) else None
     return [layer.output(part, lod=lod) for part in paddle.split(input, sections, axis)]
+
+
+def _with_the_rest(sections: Any, x: Value, axis: int) -> Any:
+    """Works out a section of -1, after which the predictor would cut at the wrong place."""
+    if isinstance(sections, Value):
+        return sections
+    given = [size for size in sections if isinstance(size, Value) or size != -1]
+    if len(given) != len(sections) - 1:
+        return sections
+    total = x.shape[axis] if x.shape[axis] >= 0 else size_of(x, axis)
+    rest = functools.reduce(operator.sub, given, total)
+    return as_sizes([size if isinstance(size, Value) or size != -1 else rest for size in sections])
 
 
 def unstack(x: Value, axis: int = 0, num: int | None = None) -> list[Value]:

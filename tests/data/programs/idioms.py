@@ -1184,6 +1184,20 @@ def fc_flattens_what_is_fed():
     return trained(L.mean(L.square(flat + square)), **feed)
 
 
+@case
+def layers_that_onednn_gets_wrong():
+    cube = L.tanh(L.data("cube", [3, 4]))
+    cache = L.fill_constant_batch_size_like(cube, [-1, 0, 2, 2], "float32", 0)
+    results = L.split(cube, [1, -1, 1], dim=2) + L.split(L.concat([cube, cube]), [1, -1, 1], dim=0)
+    results += [
+        L.concat([L.reshape(cache, [0, 0, 4]), cube], 1),
+        L.pad(L.reshape(cube, [-1, 4]), [0, 0, 1, 2], 0.5),
+        L.layer_norm(cube, begin_norm_axis=1),
+        L.layer_norm(cube, begin_norm_axis=2, scale=False),
+    ]
+    return run(*results, cube=noise("cube", [2, 3, 4]))
+
+
 def outcome(name):
     with fluid.program_guard(fluid.Program(), fluid.Program()):
         with fluid.scope_guard(fluid.Scope()), fluid.unique_name.guard():
