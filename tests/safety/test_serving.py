@@ -60,5 +60,7 @@ def test_memory_is_flat_over_many_steps(predictor):
             predict(predictor, never_ending)
         return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
-    warm = resident_after(1_000)
-    assert resident_after(STEPS) - warm < 1_000_000
+    # Paddle frees on a thread of its own, whose backlog now and then lifts the peak by a few MB.
+    # A leak grows in every tenth of the run.
+    growth = np.diff([resident_after(1_000), *(resident_after(STEPS // 10) for _ in range(10))])
+    assert 10 * np.median(growth) < 1_000_000
