@@ -1,6 +1,6 @@
 """`+`, `<` and the other operators of a variable, by fluid's rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import paddle
@@ -97,6 +97,16 @@ def _getitem(self: Variable, index: Any) -> Variable:
     )
 
 
+def _rows(self: Variable) -> Iterator[Variable]:
+    """Python's fallback indexes until that fails, which it never does on an unknown size."""
+    if not self.shape or self.shape[0] < 0:
+        raise TypeError(
+            f"cannot iterate over '{self.name}', of shape {self.shape}: expected a first axis of "
+            "known size. Where a list of variables is wanted, give [variable]"
+        )
+    return (self[row] for row in range(self.shape[0]))
+
+
 def install() -> None:
     for name, layer_name in _ARITHMETIC.items():
         for method, is_reversed in ((f"__{name}__", False), (f"__r{name}__", True)):
@@ -105,6 +115,7 @@ def install() -> None:
         setattr(Variable, f"__{name}__", _binary(f"__{name}__", layer_name))
     Variable.__neg__ = lambda self: self * -1
     Variable.__getitem__ = _getitem
+    Variable.__iter__ = _rows
     Variable.astype = lambda self, dtype: layers.cast(self, dtype)
     # Makes numpy's numbers leave `number * variable` to the variable.
     Variable.__array_ufunc__ = None
