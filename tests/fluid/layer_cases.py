@@ -1,9 +1,9 @@
-"""The table of layer calls, and the one way to run them on either fluid.
+"""The table of layer calls, and the inputs that they name.
 
 `record_layers.py` imports this under Python 3.7, so it keeps to that release's syntax.
 """
 
-# ruff: noqa: B905, E501, SIM905
+# ruff: noqa: E501, SIM905
 import zlib
 
 import numpy as np
@@ -481,63 +481,3 @@ WRONG_GRADIENT_IN_FLUID = [
     "L.dynamic_lstm(gates32, 32)",  # Any size that is a multiple of 8.
     "L.softmax_with_cross_entropy(seq, ids, ignore_index=3, return_softmax=True)",  # Ignored rows.
 ]
-
-
-def to_feed(fluid, values, lod):
-    tensor = fluid.LoDTensor()
-    tensor.set(values, fluid.CPUPlace())
-    tensor.set_lod(lod)
-    return tensor
-
-
-class Call:
-    """One line of the table, built into a program of its own, with seeded parameters."""
-
-    def __init__(self, fluid, text, inputs=INPUTS, **helpers):
-        self.fluid = fluid
-        self.program, self.startup, self.scope = fluid.Program(), fluid.Program(), fluid.Scope()
-        code = compile(text, "<call>", "eval")
-        self.values = {name: inputs[name] for name in code.co_names if name in inputs}
-        with fluid.program_guard(self.program, self.startup), fluid.unique_name.guard():
-            self.inputs = {name: self._declare(name) for name in self.values}
-            result = eval(code, dict(self.inputs, fluid=fluid, L=fluid.layers, np=np, **helpers))
-        self.outputs = list(result) if isinstance(result, (list, tuple)) else [result]
-        self.parameters = {p.name: p for p in self.program.global_block().all_parameters()}
-        self.executor = fluid.Executor(fluid.CPUPlace())
-        self.executor.run(self.startup, scope=self.scope)
-        self.initial = self.stored()
-        for name, value in self.initial.items():
-            # Positive where it starts at 1, as a moving variance must be.
-            low = 0.5 if (value == 1).all() else -1.0
-            self.store(name, floats(name, value.shape, low).astype(value.dtype))
-
-    def _declare(self, name):
-        values, lod = self.values[name]
-        shape = list(values.shape) if name.endswith("_") else [-1] + list(values.shape[1:])
-        variable = self.fluid.data(name, shape, values.dtype.name, lod_level=len(lod))
-        variable.stop_gradient = values.dtype.kind != "f"
-        return variable
-
-    def stored(self):
-        return {name: np.array(self.scope.find_var(name).get_tensor()) for name in self.parameters}
-
-    def store(self, name, value):
-        self.scope.find_var(name).get_tensor().set(value, self.fluid.CPUPlace())
-
-    def run(self, fetch_list):
-        feed = {name: to_feed(self.fluid, *value) for name, value in self.values.items()}
-        return self.executor.run(
-            self.program, feed, fetch_list, scope=self.scope, return_numpy=False
-        )
-
-    def add_gradients(self, output, weights):
-        """The gradients of sum(output * weights), by the name of the input or parameter."""
-        fluid, layers = self.fluid, self.fluid.layers
-        sources = dict(self.inputs, **self.parameters)
-        sources = {name: x for name, x in sources.items() if not x.stop_gradient}
-        with fluid.program_guard(self.program, self.startup), fluid.unique_name.guard("loss_"):
-            constant = layers.cast(layers.assign(weights.reshape(-1)), output.dtype)
-            constant.stop_gradient = True
-            product = layers.elementwise_mul(layers.reshape(output, [-1]), constant)
-            gradients = fluid.gradients([layers.reduce_sum(product)], list(sources.values()))
-        return {name: grad for name, grad in zip(sources, gradients) if grad is not None}

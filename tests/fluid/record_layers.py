@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 import paddle.fluid as fluid
 
-from tests.fluid.layer_cases import CALLS, Call, floats
+from tests.fluid.layer_call import Call
+from tests.fluid.layer_cases import CALLS, floats
 
 FOLDER = Path(__file__).parents[1] / "data" / "fluid"
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from paddle_beam import fluid
-from tests.fluid.layer_cases import INPUTS, Call
+from tests.fluid.layer_call import Call
+from tests.fluid.layer_cases import INPUTS
 
 REFUSED_WHILE_BUILDING = [
     ("L.tanh(np.ones(3))", "x is a ndarray; expected a Variable"),

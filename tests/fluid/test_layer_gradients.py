@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from paddle_beam import fluid
-from tests.fluid.layer_cases import INPUTS, WRONG_GRADIENT_IN_FLUID, Call, floats
+from tests.fluid.layer_call import Call
+from tests.fluid.layer_cases import INPUTS, WRONG_GRADIENT_IN_FLUID, floats
 
 LOD = [[0, 2, 2, 6, 7]]
 

@@ -8,7 +8,8 @@ import pytest
 
 from paddle_beam import fluid
 from tests import recorded
-from tests.fluid.layer_cases import CALLS, WRONG_GRADIENT_IN_FLUID, Call, floats
+from tests.fluid.layer_call import Call
+from tests.fluid.layer_cases import CALLS, WRONG_GRADIENT_IN_FLUID, floats
 
 RECORDS = {record["call"]: record for record in recorded.cases("layers")}
 SIGNATURES = {record["name"]: record["signature"] for record in recorded.cases("signatures")}

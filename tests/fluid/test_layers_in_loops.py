@@ -7,7 +7,8 @@ import pytest
 from paddle_beam import fluid
 from paddle_beam.fluid import layers
 from tests import recorded
-from tests.fluid.layer_cases import INPUTS, Call, floats
+from tests.fluid.layer_call import Call
+from tests.fluid.layer_cases import INPUTS, floats
 
 # Each keeps the rows and the LoD of `seq`, and is [rows, 4].
 STEPS = """

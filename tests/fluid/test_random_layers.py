@@ -5,7 +5,7 @@ import pytest
 
 from paddle_beam import fluid
 from paddle_beam.fluid import layers
-from tests.fluid.layer_cases import Call
+from tests.fluid.layer_call import Call
 
 ROWS = 40_000
 INPUTS = {
