@@ -16,12 +16,12 @@ import paddle
 import torch
 
 import paddle_beam
+from benchmarks.shapes import WIDE
 from paddle_beam.decoding import search
 from paddle_beam.decoding.options import Options
 from paddle_beam.decoding.state import Layout
 from paddle_beam.native import call_operator
 
-SHAPES = [(1, 4, 32000), (32, 4, 32000), (8, 16, 50265), (1, 256, 32000), (128, 5, 128000)]
 ROUNDS, SECONDS_PER_TURN = 7, 0.15
 END_ID = 1
 # Columns of the operator's table of candidates.
@@ -114,7 +114,7 @@ def main():
     print(f"paddle {paddle.__version__}, torch {torch.__version__}\n")
     print("| Sources, beam, width | One read | paddle_beam | torch | Times faster |")
     print("|---|---|---|---|---|")
-    for shape in SHAPES:
+    for shape in WIDE:
         ours, theirs, floor = compare_step(*shape)
         times = f"{floor * 1e3:.3f} ms | {ours * 1e3:.3f} ms | {theirs * 1e3:.2f} ms"
         print(f"| {', '.join(map(str, shape))} | {times} | {theirs / ours:.1f} |", flush=True)

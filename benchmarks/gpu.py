@@ -9,20 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.shapes import NARROW, WIDE
 from tests.kernels.cuda.answers import assert_matches_cpu, live_step
 from tests.kernels.cuda.device import Timing, gpu
 from tests.kernels.logits_cases import plain_case
 
-# (sources, beam, width)
-SHAPES = [
-    (1, 4, 32000),
-    (32, 4, 32000),
-    (8, 16, 50265),
-    (1, 256, 32000),
-    (128, 5, 128000),
-    (512, 4, 32000),
-    (64, 4, 4),
-]
+SHAPES = [*WIDE, (512, 4, 32000), NARROW]
 KINDS = ["accumulated", "probabilities", "logits"]
 HEADER = (
     "| Scores | Shape | Kernels, µs | Call, µs | torch, µs | Read, µs | Read, GB/s "

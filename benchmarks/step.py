@@ -24,17 +24,11 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.shapes import NARROW, WIDE
 from tests.kernels.cpu import repeat_step
 from tests.steps import Step
 
-SHAPES = [
-    (1, 4, 32000),
-    (32, 4, 32000),
-    (8, 16, 50265),
-    (1, 256, 32000),
-    (128, 5, 128000),
-    (64, 4, 4),
-]
+SHAPES = [*WIDE, NARROW]
 ROUNDS = 9
 Timer = Callable[[], float]
 
